@@ -1,0 +1,1 @@
+"""The chat function: the agent, its HTTP API and the browser app."""

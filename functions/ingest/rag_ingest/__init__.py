@@ -1,0 +1,1 @@
+"""The ingest function: keeps the index equal to the bucket."""

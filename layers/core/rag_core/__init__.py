@@ -1,0 +1,1 @@
+"""What both functions need: settings, the catalog, the index and embeddings."""

@@ -1,0 +1,43 @@
+"""Failures with a stable code and a message that is safe to show to the caller."""
+
+from collections.abc import Callable
+
+from pydantic import ValidationError
+
+
+class RagError(Exception):
+    code = "internal_error"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        if code:
+            self.code = code
+
+
+class InvalidInputError(RagError):
+    code = "invalid_request"
+
+
+class NotFoundError(RagError):
+    code = "not_found"
+
+
+class ConfigurationError(RagError):
+    code = "misconfigured"
+
+
+class UnavailableError(RagError):
+    """A service we depend on failed; trying again later may work."""
+
+    code = "unavailable"
+
+
+def describe_invalid(error: ValidationError, spell: Callable[[str], str] = str) -> str:
+    """Name each bad field and what is wrong with it, without repeating its value."""
+    problems = []
+    for problem in error.errors()[:5]:
+        field = spell(".".join(str(part) for part in problem["loc"]))
+        reason = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{field}: {reason}" if field else reason)
+    return "; ".join(problems)
