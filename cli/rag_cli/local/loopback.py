@@ -1,0 +1,42 @@
+"""Ports and requests on this machine."""
+
+import http.client
+import random
+import socket
+from urllib.parse import urlsplit
+
+HOST = "127.0.0.1"
+# Below the range that systems use for outgoing connections, one of which could take the port before its server does.
+_PORTS = range(20000, 32000)
+_handed_out: set[int] = set()
+
+
+def is_free(port: int) -> bool:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind((HOST, port))
+        except OSError:
+            return False
+    return True
+
+
+def free_port() -> int:
+    while True:
+        port = random.SystemRandom().choice(_PORTS)
+        if port not in _handed_out and is_free(port):
+            _handed_out.add(port)
+            return port
+
+
+def answers(url: str) -> bool:
+    """Whether a GET gives 200. It never goes through a proxy."""
+    parts = urlsplit(url)
+    connection = http.client.HTTPConnection(parts.netloc, timeout=5)
+    try:
+        connection.request("GET", url.removeprefix(f"http://{parts.netloc}") or "/")
+        return connection.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+    finally:
+        connection.close()
