@@ -1,4 +1,4 @@
-"""Users' metadata: bounded, normalised, and encoded as terms of one fixed field, so that it cannot alter the mapping."""
+"""Users' metadata: bounded, normalised, and encoded as terms of one field, so that it cannot alter the mapping."""
 
 import math
 import re

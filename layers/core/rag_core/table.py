@@ -44,7 +44,7 @@ class Table:
         setbacks = 0
         while wanted:
             batch, wanted = wanted[:_BATCH_GET_LIMIT], wanted[_BATCH_GET_LIMIT:]
-            reply = self._client.batch_get_item(RequestItems={self._name: {"Keys": batch, **options}})
+            reply = self._client.batch_get_item(RequestItems={self._name: options | {"Keys": batch}})
             yield from map(_load, reply["Responses"].get(self._name, []))
             if unread := reply.get("UnprocessedKeys", {}).get(self._name):
                 if (setbacks := setbacks + 1) > 6:

@@ -1,0 +1,1 @@
+"""Hybrid retrieval over what the catalog says is live."""
