@@ -39,6 +39,10 @@ class IndexState(BaseModel):
     def targets(self) -> list[IndexSpec]:
         return [self.active, self.next] if self.next else [self.active]
 
+    @property
+    def names(self) -> list[str]:
+        return [spec.name for spec in self.targets]
+
 
 class Source(BaseModel):
     """What a document was read from. ETags spare a download; the digest sees through a re-upload."""
@@ -72,6 +76,11 @@ class Generation(Footprint):
     written_at: float | None = None
     # Indexes written without vectors, because their model went away during a move.
     keyword_only: list[str] = []
+
+    def fills(self, state: IndexState) -> bool:
+        """Whether it is in every index that it should be in."""
+        has_vectors = state.targets[-1].name not in self.keyword_only
+        return has_vectors and set(state.names) <= set(self.indexes)
 
     def footprint(self) -> Footprint:
         return Footprint(id=self.id, chunks=self.chunks, indexes=self.indexes, busy_until=self.busy_until)

@@ -45,5 +45,7 @@ class WorkQueue:
             if failed := reply.get("Failed"):
                 raise UnavailableError(f"SQS refused {len(failed)} messages: {failed[0]['Code']}.")
 
-    def retry_in(self, receipt_handle: str, seconds: int) -> None:
-        self._sqs.change_message_visibility(QueueUrl=self._url, ReceiptHandle=receipt_handle, VisibilityTimeout=seconds)
+    def retry_in(self, receipt_handle: str, queue_arn: str, seconds: int) -> None:
+        """The message may be of the dead-letter queue, whose URL differs from ours only in its name."""
+        url = f"{self._url.rpartition('/')[0]}/{queue_arn.rpartition(':')[2]}"
+        self._sqs.change_message_visibility(QueueUrl=url, ReceiptHandle=receipt_handle, VisibilityTimeout=seconds)

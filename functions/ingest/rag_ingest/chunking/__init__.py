@@ -1,0 +1,1 @@
+"""Cutting extracted text into chunks along its structure."""

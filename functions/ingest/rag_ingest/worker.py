@@ -1,0 +1,92 @@
+"""Handling a batch of SQS messages, several documents at once."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
+from functools import lru_cache
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from rag_core.documents import document_id
+from rag_core.observability import emit_metrics, log_failure, logger
+from rag_core.services import Services
+from rag_core.work_queue import Visit
+from rag_ingest.budget import Budget
+from rag_ingest.messages import visits_in
+from rag_ingest.parsing.pool import ParserPool
+from rag_ingest.pipeline import give_up, visit_key
+from rag_ingest.update import Workshop
+
+# Memory bounds this: a 100 MB text is held several times over while it is chunked and stored.
+FILES_AT_ONCE = 4
+
+Record = Mapping[str, Any]
+
+
+class Worker:
+    """Thread-safe, and kept across invocations for its parser processes."""
+
+    def __init__(self, services: Services, parsers: ParserPool | None = None) -> None:
+        self._services = services
+        self._parsers = parsers or ParserPool(FILES_AT_ONCE)
+
+    def close(self) -> None:
+        self._parsers.close()
+
+    def handle(self, records: Sequence[Record], budget: Budget) -> list[str]:
+        """Returns the ids of the messages that should come again."""
+        settings = self._services.settings.current()
+        workshop = Workshop(self._services, settings, budget, self._parsers, _requests(settings.embedding_concurrency))
+        # Events for one key in one batch make one visit, which would otherwise wait for its own lease.
+        work: dict[tuple[str, bool], tuple[Visit, list[Record]]] = {}
+        for record in records:
+            is_dead = record.get("eventSourceARN") == self._services.environment.dead_letter_queue_arn
+            for visit in self._visits(record):
+                first, sharing = work.setdefault((visit.key, is_dead), (visit, []))
+                first.force |= visit.force
+                first.hops, first.waits = min(first.hops, visit.hops), min(first.waits, visit.waits)
+                sharing.append(record)
+        with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
+            outcomes = [
+                (pool.submit(copy_context().run, self._attempt, workshop, visit, is_dead), sharing)
+                for (_, is_dead), (visit, sharing) in work.items()
+            ]
+        failed = {record["messageId"]: record for done, sharing in outcomes if not done.result() for record in sharing}
+        for record in failed.values():
+            self._back_off(record)
+        return list(failed)
+
+    def _visits(self, record: Record) -> list[Visit]:
+        try:
+            return visits_in(record["body"], self._services.environment.documents_bucket)
+        except ValueError:
+            logger.warning("Dropping a message of no known shape", message_id=record["messageId"])
+            return []
+
+    def _attempt(self, workshop: Workshop, visit: Visit, is_dead: bool) -> bool:
+        try:
+            (give_up if is_dead else visit_key)(workshop, visit)
+        except Exception as error:
+            log_failure("Will retry", error, document_id=document_id(visit.key))
+            emit_metrics(self._services.environment, "ingest", counts={"Retries": 1})
+            return False
+        if is_dead:
+            logger.error("Dead letter", document_id=document_id(visit.key))
+            emit_metrics(self._services.environment, "ingest", counts={"DeadLetters": 1})
+        return True
+
+    def _back_off(self, record: Record) -> None:
+        """Sooner than the queue's visibility timeout, which is sized for a crash."""
+        receives = min(int(record.get("attributes", {}).get("ApproximateReceiveCount", 1)), 12)
+        first, longest = (1, 30) if self._services.environment.is_local else (5, 900)
+        with suppress(BotoCoreError, ClientError):
+            delay = min(first * 2 ** (receives - 1), longest)
+            self._services.queue.retry_in(record["receiptHandle"], record["eventSourceARN"], delay)
+
+
+@lru_cache(maxsize=1)
+def _requests(concurrency: int) -> ThreadPoolExecutor:
+    """One pool for the process, so that batches handled side by side share the limit."""
+    return ThreadPoolExecutor(concurrency, thread_name_prefix="embed")
