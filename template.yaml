@@ -55,11 +55,16 @@ Parameters:
     Default: ""
     AllowedPattern: "^(arn:[a-z-]+:(es|aoss):[a-z0-9-]+:[0-9]{12}:(domain|collection)/[a-z0-9-]+)?$"
     Description: With OpenSearchEndpoint, the ARN of that domain or collection.
-  MaxSearchOcu:
+  MaxOcu:
     Type: Number
-    Default: 4
-    MinValue: 2
-    Description: The most capacity that the new collection may use for searching, and again for indexing (2, 4, 8, 16, then multiples of 16).
+    Default: 8
+    AllowedValues: [2, 4, 8, 16, 32, 48, 64, 96]
+    Description: The most capacity units that the new collection may use for searching, and again for indexing.
+  MinSearchOcu:
+    Type: Number
+    Default: 0
+    AllowedValues: [0, 2, 4, 8, 16]
+    Description: 0 costs nothing when idle, but the first search after 10 idle minutes waits up to 30 s. 2 stays awake.
   MaxIngestConcurrency:
     Type: Number
     Default: 4
@@ -561,9 +566,9 @@ Resources:
       StandbyReplicas: ENABLED
       CapacityLimits:
         MinIndexingCapacityInOcu: 0
-        MinSearchCapacityInOcu: 0
-        MaxIndexingCapacityInOcu: !Ref MaxSearchOcu
-        MaxSearchCapacityInOcu: !Ref MaxSearchOcu
+        MinSearchCapacityInOcu: !Ref MinSearchOcu
+        MaxIndexingCapacityInOcu: !Ref MaxOcu
+        MaxSearchCapacityInOcu: !Ref MaxOcu
 
   CollectionEncryptionPolicy:
     Type: AWS::OpenSearchServerless::SecurityPolicy
