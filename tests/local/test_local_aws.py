@@ -10,9 +10,11 @@ from types import SimpleNamespace
 from urllib.parse import unquote_plus
 
 import pytest
+from aws_lambda_powertools.utilities.data_classes import SQSEvent
 from botocore.exceptions import ClientError
 
 from rag_cli.local.aws import LocalAws
+from rag_cli.local.ingest_worker import EventSource
 from rag_cli.local.resources import create_resources, local_client
 from rag_core.errors import UnavailableError
 
@@ -95,6 +97,35 @@ def test_conditional_writes_are_atomic_while_a_long_poll_waits(stack):
         assert not poll.done()
         stack.sqs.send_message(QueueUrl=queue, MessageBody="wake", DelaySeconds=1)
         assert poll.result()["Messages"][0]["Body"] == "wake"
+
+
+def test_a_queue_counts_its_waiting_delayed_and_received_messages(stack):
+    queue = stack.sqs.create_queue(QueueName="counted")["QueueUrl"]
+    for delay in (0, 0, 0, 0, 600, 600):
+        stack.sqs.send_message(QueueUrl=queue, MessageBody="x", DelaySeconds=delay)
+    stack.sqs.receive_message(QueueUrl=queue)
+    counts = stack.sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["All"])["Attributes"]
+    assert [counts[f"ApproximateNumberOfMessages{kind}"] for kind in ("", "Delayed", "NotVisible")] == ["3", "2", "1"]
+
+
+def test_the_event_source_deletes_only_what_the_handler_finished(stack):
+    queue = stack.sqs.create_queue(QueueName="fed", Attributes={"VisibilityTimeout": "0"})["QueueUrl"]
+    for body in ("good", "bad"):
+        stack.sqs.send_message(QueueUrl=queue, MessageBody=body)
+    seen = []
+
+    def handler(event, context):
+        assert context.get_remaining_time_in_millis() > 60_000
+        records = SQSEvent(event).records
+        seen.append([(r.body, r.attributes.approximate_receive_count, r.event_source_arn[-4:]) for r in records])
+        return {
+            "batchItemFailures": [{"itemIdentifier": r["messageId"]} for r in event["Records"] if r["body"] == "bad"]
+        }
+
+    source = EventSource(stack.url, queue, handler)
+    source.deliver()
+    source.deliver()
+    assert seen == [[("good", "1", ":fed"), ("bad", "1", ":fed")], [("bad", "2", ":fed")]]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import platformdirs
 
+from rag_cli.local.process import ending
 from rag_core.errors import UnavailableError
 
 
@@ -32,9 +33,8 @@ def locked(path: Path, *, wait_seconds: float = 3600, busy: str = "") -> Iterato
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 break
             except BlockingIOError:
-                if time.monotonic() >= deadline:
+                if time.monotonic() >= deadline or ending.wait(0.1):
                     raise UnavailableError(busy or f"Another process holds {path}.") from None
-                time.sleep(0.1)
         yield file.fileno()
 
 

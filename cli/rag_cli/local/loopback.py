@@ -3,7 +3,10 @@
 import http.client
 import random
 import socket
+import time
 from urllib.parse import urlsplit
+
+from rag_core.errors import ConfigurationError
 
 HOST = "127.0.0.1"
 # Below the range that systems use for outgoing connections, one of which could take the port before its server does.
@@ -11,20 +14,31 @@ _PORTS = range(20000, 32000)
 _handed_out: set[int] = set()
 
 
-def is_free(port: int) -> bool:
+def _obstacle(port: int) -> str | None:
     with socket.socket() as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
             probe.bind((HOST, port))
+        except PermissionError:
+            return "is reserved for root"
         except OSError:
-            return False
-    return True
+            return "is in use"
+    return None
+
+
+def require_free(port: int) -> None:
+    # A run that was just killed takes a moment to let go.
+    deadline = time.monotonic() + 1
+    while obstacle := _obstacle(port):
+        if time.monotonic() > deadline:
+            raise ConfigurationError(f"Port {port} {obstacle}. Choose another with --port.")
+        time.sleep(0.1)
 
 
 def free_port() -> int:
     while True:
         port = random.SystemRandom().choice(_PORTS)
-        if port not in _handed_out and is_free(port):
+        if port not in _handed_out and not _obstacle(port):
             _handed_out.add(port)
             return port
 

@@ -7,14 +7,43 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from rag_core.errors import UnavailableError
 
 LIFELINE = Path(__file__).with_name("lifeline.py")
 MAX_LOG_BYTES = 20_000_000
+_PRIVATE_PREFIXES = ("AWS_", "MOTO_", "OPENAI_")
+
+_running: set["Child"] = set()
+# Set once this process is on its way out.
+ending = threading.Event()
+
+
+class ChildError(UnavailableError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def clean_environment() -> dict[str, str]:
+    """Our own, without the user's AWS account or provider keys."""
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_PRIVATE_PREFIXES) and not name.endswith("_API_KEY")
+    }
+
+
+def stop_everything() -> None:
+    """Stop every child and start no more, which also ends any thread that is waiting for one."""
+    ending.set()
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(Child.stop, list(_running)))
 
 
 def python_module(name: str, *arguments: str | Path) -> list[str | Path]:
@@ -22,7 +51,7 @@ def python_module(name: str, *arguments: str | Path) -> list[str | Path]:
     return [sys.executable, "-P", "-m", name, *arguments]
 
 
-@dataclass
+@dataclass(eq=False)
 class Child:
     name: str
     command: Sequence[str | Path]
@@ -40,6 +69,17 @@ class Child:
         self._guard = threading.Lock()
         self._stopped = False
         self._log_start = 0
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
 
     @property
     def pid(self) -> int | None:
@@ -77,11 +117,13 @@ class Child:
         with self._guard:
             self._stopped = True
             self._end()
+            _running.discard(self)
 
     def _spawn(self) -> subprocess.Popen[bytes]:
         with self._guard:
-            if self._stopped:
-                raise UnavailableError(f"{self.name} was stopped.")
+            _running.add(self)
+            if self._stopped or ending.is_set():
+                raise ChildError(f"{self.name} was stopped.")
             self._end()
             self.log.parent.mkdir(parents=True, exist_ok=True)
             if self.log.exists() and self.log.stat().st_size > MAX_LOG_BYTES:
@@ -120,5 +162,6 @@ class Child:
         last = next((line.strip() for line in reversed(lines) if line.strip()), "")
         return "".join(filter(str.isprintable, last))[:400]
 
-    def _failure(self, what: str) -> UnavailableError:
-        return UnavailableError(f"{self.name} {what}: {self._last_line() or 'no output'} (see {self.log})")
+    def _failure(self, what: str) -> ChildError:
+        message = f"{self.name} {what}: {self._last_line() or 'no output'} (see {self.log})"
+        return ChildError(message, self._process.returncode if self._process else None)

@@ -25,7 +25,7 @@ def local_client(service: str, aws_url: str) -> Any:
 
 def create_resources(aws_url: str, stack_name: str) -> dict[str, str]:
     """Create whatever is missing, and return the environment variables that name it all."""
-    declared = _declared()
+    declared = declared_resources()
     table, documents, artifacts = f"{stack_name}-table", f"{stack_name}-documents", f"{stack_name}-artifacts"
     _create_table(local_client("dynamodb", aws_url), table, declared["Table"])
 
@@ -56,7 +56,7 @@ _TemplateLoader.add_multi_constructor("!", lambda *_: None)
 
 
 @functools.cache
-def _declared() -> dict[str, Properties]:
+def declared_resources() -> dict[str, Properties]:
     template = yaml.load(bundled.TEMPLATE.read_text(encoding="utf-8"), _TemplateLoader)
     return {name: resource.get("Properties", {}) for name, resource in template["Resources"].items()}
 

@@ -1,6 +1,5 @@
 """S3, SQS, SSM and DynamoDB on loopback: moto, in a process of its own."""
 
-import os
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -9,7 +8,7 @@ from typing import Self
 
 from rag_cli.local import loopback
 from rag_cli.local.files import locked
-from rag_cli.local.process import Child, python_module
+from rag_cli.local.process import Child, clean_environment, python_module
 
 REGION = "us-east-1"
 HEALTH_PATH = "/_health"
@@ -42,14 +41,11 @@ class LocalAws:
                 "Local AWS",
                 python_module("rag_cli.local.aws.server", str(self._port), database, *self._page_origins),
                 self._log or folder / "aws.log",
-                environment={
-                    name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "MOTO_"))
-                },
+                clean_environment(),
                 is_ready=lambda: loopback.answers(self.url + HEALTH_PATH),
                 locks=[lock],
             )
-            stack.callback(self.child.stop)
-            self.child.start()
+            stack.enter_context(self.child)
             self._cleanup = stack.pop_all()
         return self
 

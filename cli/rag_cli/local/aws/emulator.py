@@ -1,13 +1,11 @@
 """Hands requests straight to moto's four services. Its own server spends several times longer on routing them."""
 
-import functools
 import io
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-import moto.core.responses
 from moto.core.model_instances import reset_model_data
 from moto.core.request import Request
 from moto.dynamodb.responses import DynamoHandler
@@ -16,6 +14,7 @@ from moto.sqs.responses import SQSResponse
 from moto.ssm.responses import SimpleSystemManagerResponse
 
 from rag_cli.local.aws import REGION
+from rag_cli.local.aws.tuning import tune_moto
 
 DYNAMODB, SQS, SSM = "DynamoDB_20120810", "AmazonSQS", "AmazonSSM"
 _JSON_SERVICES: dict[str, Any] = {DYNAMODB: DynamoHandler, SQS: SQSResponse, SSM: SimpleSystemManagerResponse}
@@ -35,9 +34,7 @@ class Emulator:
     """Not thread-safe, as moto is not."""
 
     def __init__(self) -> None:
-        # moto inspects the whole handler class on every request.
-        responses: Any = moto.core.responses
-        responses.method_names_from_class = functools.cache(responses.method_names_from_class)
+        tune_moto()
         self._requests = 0
 
     def handle(self, method: str, target: str, headers: Mapping[str, str], body: bytes) -> Reply:
