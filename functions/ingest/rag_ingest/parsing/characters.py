@@ -5,6 +5,7 @@ import re
 # Scripts written without spaces between words: Han and kana, with their punctuation. Korean has spaces.
 UNSPACED = "\u2e80-\u2fdf\u3001-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U000323af"
 
+_LEVEL = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _BREAK = re.compile("[\x0b\x0c\x85\u2028\u2029]")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
@@ -29,4 +30,12 @@ def one_line(text: str) -> str:
 
 def squeeze(text: str) -> str:
     """Only the letters and digits, for asking whether some text is present however it was laid out."""
-    return re.sub(r"[\W_]+", "", text)
+    letters = re.sub(r"[\W_]+", "", text)
+    return letters if letters.isascii() else letters.translate(_LEVEL)
+
+
+def raised(text: str) -> str:
+    """A superscript that follows a number. Written level with it, 10 to the power of 6 would read as 106."""
+    if re.fullmatch(r"[-−+]?[0-9]+", text):
+        return text.translate(str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺"))
+    return text

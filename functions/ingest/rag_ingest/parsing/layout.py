@@ -9,6 +9,7 @@ from rag_ingest.parsing.result import Parsed, UnreadableError
 
 # What the chunker would take for a heading, a fence or a heading's underline.
 _FALSE_STRUCTURE = re.compile(r"^( {0,3})(#{1,6}(?=\s|$)|```|~~~|=+$|--+$)", re.M)
+_PAGE_NUMBER = re.compile(r"(?:page|of|[第共页頁]|\d{1,4}(?!\d)|[\W_])*", re.I)
 
 
 def heading(level: int, text: str) -> str:
@@ -86,3 +87,9 @@ def name_pages(numbers: list[int], unit: str = "page") -> str:
             runs.append([number, number])
     named = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs[:30])
     return f"{unit}{'s' * (len(numbers) > 1)} {named}{' and more' * (len(runs) > 30)}"
+
+
+def running_text(lines: Iterable[str]) -> str:
+    """Page headers or footers: each once, and none that is only a page number."""
+    unique = dict.fromkeys(map(one_line, lines))
+    return join_blocks(paragraph(line) for line in unique if not _PAGE_NUMBER.fullmatch(line))

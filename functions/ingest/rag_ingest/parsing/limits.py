@@ -12,7 +12,7 @@ MAX_ARCHIVE_ENTRIES = 50_000
 MAX_SHEET_CELLS = 5_000_000
 
 # Levels of HTML elements or JSON values, and of values in front matter.
-MAX_NESTING = 500
+MAX_NESTING = 200
 MAX_METADATA_NESTING = 20
 # Files inside files, such as an attachment of an attached message.
 MAX_EMBEDDING_DEPTH = 5

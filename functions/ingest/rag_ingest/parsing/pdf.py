@@ -1,16 +1,214 @@
-"""PDF."""
+"""PDF: liteparse finds the reading order and the tables, and each page is checked against its raw text."""
 
+import re
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+import pypdfium2  # type: ignore[import-untyped]
 from liteparse import LiteParse, ParseError
+from liteparse.types import LayoutBlock, ParsedPage
 
-from rag_ingest.parsing.layout import paged
+from rag_ingest.parsing import layout, limits, tables
+from rag_ingest.parsing.characters import one_line, squeeze
+from rag_ingest.parsing.embedded import read_embedded
+from rag_ingest.parsing.pdf_text import Mender, mend_glyphs
+from rag_ingest.parsing.properties import describe
 from rag_ingest.parsing.result import Parsed, UnreadableError
+
+_BULLET = re.compile("[•·●○◦▪■‣⁃*\ue000-\uf8ff-]?")
+_UNMAPPED = re.compile("[\ufffd\ue000-\uf8ff\x00-\x08\x0e-\x1f]")
+_DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(?:(Z)|([+-]\d\d)'?(\d\d))?)?")
+# A scan may carry a stamp, a page number or a scanner's watermark as text.
+_STAMP_CHARACTERS = 100
+# These break lines only at hyphens that the author typed, unless told otherwise.
+_NEVER_HYPHENATES = re.compile("Microsoft|Word|Skia|WPS|LibreOffice|wkhtml")
+_PDFIUM = threading.RLock()
+_FAULTS = {
+    "scanned": "There is only a scan or picture on {pages}, and text recognition (OCR) is not available.",
+    "garbled": "The fonts on {pages} do not say which characters they draw, so text there may be wrong or missing.",
+    "damaged": "The file is damaged: {pages} could not be read.",
+}
 
 
 def read_pdf(data: bytes) -> Parsed:
-    parser = LiteParse(ocr_enabled=False, keep_headers_footers=True, output_format="markdown", quiet=True)
+    # PDFium, and so liteparse, is not safe to use from two threads at once.
+    with _PDFIUM, closing(_open(data)) as document:
+        layout.check_page_count(len(document))
+        properties = _properties(document)
+        hyphenates = not _NEVER_HYPHENATES.search(properties.pop("producer", ""))
+        pages = []
+        faults: dict[str, list[int]] = {fault: [] for fault in _FAULTS}
+        for number, page in _pages(data):
+            if fault := _fault(page) if page else "damaged":
+                faults[fault].append(number)
+            if page:
+                runs = (item.text for item in page.text_items)
+                pages.append(
+                    (number, _page_text(page, Mender(_raw_text(document, number), runs, hyphenates=hyphenates)))
+                )
+        warnings = [_FAULTS[fault].format(pages=layout.name_pages(found)) for fault, found in faults.items() if found]
+        attachments = _attachments(document, warnings)
+    scanned = set(faults["scanned"])
+    if scanned and not attachments and _has_only_stamps(pages, scanned):
+        raise UnreadableError("The PDF is a scan with no text layer, and text recognition (OCR) is not available.")
+    parsed = layout.paged(pages)
+    if parsed.text.startswith("Please wait...") and len(pages) == 1:
+        raise UnreadableError("The PDF is a dynamic (XFA) form, which only Adobe's reader shows. Print it to PDF.")
+    parsed.text = layout.join_blocks([parsed.text, *attachments])
+    parsed.warnings = warnings
+    return describe(parsed, properties)
+
+
+def _pages(data: bytes) -> Iterator[tuple[int, ParsedPage | None]]:
+    parser = LiteParse(
+        ocr_enabled=False,
+        quiet=True,
+        max_pages=limits.MAX_PAGES + 1,
+        continue_on_page_error=True,
+        keep_headers_footers=True,
+        preserve_very_small_text=True,
+        extract_links=False,
+        extract_blocks=True,
+        extract_annotations=True,
+        extract_form_fields=True,
+        include_complexity=True,
+    )
     try:
-        pages = parser.parse(data).pages
+        for batch in parser.parse_batches(data, batch_size=50):
+            layout.check_page_count(batch.total_pages)
+            pages = {page.page_num: page for page in batch.result.pages}
+            yield from ((number, pages.get(number)) for number in range(batch.start_page, batch.end_page + 1))
     except ParseError as error:
-        cause = "protected by a password" if "password" in str(error) else "damaged"
-        raise UnreadableError(f"The PDF is {cause}.") from error
-    return paged((page.page_num, page.markdown) for page in pages if page.text.strip())
+        raise _refusal(error) from error
+
+
+def _fault(page: ParsedPage) -> str | None:
+    facts = page.complexity
+    assert facts
+    length = len(squeeze(page.text))
+    if facts.is_garbled or len(_UNMAPPED.findall(page.text)) > max(10, length // 5):
+        return "garbled"
+    if length < _STAMP_CHARACTERS and (facts.full_page_image or facts.image_coverage > 0.5):
+        return "scanned"
+    drawn = facts.has_substantial_images or "vector-text" in facts.reasons
+    return "scanned" if length < 10 and drawn else None
+
+
+def _has_only_stamps(pages: list[tuple[int, str]], scanned: set[int]) -> bool:
+    """Slides with a picture behind a few words also look scanned, but their words differ from page to page."""
+    if any(text for number, text in pages if number not in scanned):
+        return False
+    stamps = {re.sub(r"\d", "", squeeze(text)) for _, text in pages} - {""}
+    return not stamps or (
+        len(stamps) == 1 and (len(pages) > 1 or bool(re.search("scan|扫描|^page$", min(stamps), re.I)))
+    )
+
+
+def _page_text(page: ParsedPage, mender: Mender) -> str:
+    text = ""
+    previous = ""
+    for block in page.blocks or []:
+        if written := _block(block, mender):
+            text += ("\n" if block.kind == previous == "list_item" else "\n\n") + written
+            previous = block.kind
+    return layout.join_blocks([text.strip(), _dropped(page, text, mender), *_filled_in(page, text)])
+
+
+def _block(block: LayoutBlock, mender: Mender) -> str:
+    text = mender.mend(block.text or "")
+    if block.kind == "heading":
+        return layout.heading(block.level or 1, text) if len(text) < 150 else layout.paragraph(text)
+    if block.kind == "list_item":
+        # A box or a tick is not a mere bullet: it says whether the item applies.
+        marker = mend_glyphs(block.marker or "")
+        return f"{'-' if _BULLET.fullmatch(marker) else marker} {text}"
+    if block.kind == "table":
+        rows = [*([block.header] if block.header else []), *(block.rows or [])]
+        return tables.table([mender.mend(cell.text) for cell in row] for row in rows)
+    if block.lines:
+        lines = mend_glyphs("\n".join(block.lines))
+        return (
+            layout.fenced(lines)
+            if block.kind == "code" and len(block.lines) > 1
+            else layout.paragraph(mender.mend(lines))
+        )
+    return layout.paragraph(text)
+
+
+def _dropped(page: ParsedPage, written: str, mender: Mender) -> str:
+    """The runs of text that the analysis of the layout left out."""
+    runs = [(item.text, squeeze(mend_glyphs(item.text))) for item in page.text_items]
+    present = squeeze(written)
+    lacking = Counter("".join(letters for _, letters in runs)) - Counter(present)
+    if not lacking:
+        return ""
+    lost = [text for text, letters in runs if letters not in present and not lacking.keys().isdisjoint(letters)]
+    return layout.paragraph(mender.mend(" ".join(lost)))
+
+
+def _filled_in(page: ParsedPage, written: str) -> Iterator[str]:
+    """What people added to the page: the values of form fields, and comments."""
+    for field in page.form_fields or []:
+        value = ", ".join(field.selected_options) or field.value or ""
+        if field.type in ("checkbox", "radiobutton", "radio"):
+            value = (field.export_value or "Yes") if field.checked else ""
+        if value.strip():
+            yield layout.paragraph(f"{field.alternate_name or field.name or 'Field'}: {value}")
+    present = squeeze(written)
+    for note in page.annotations or []:
+        if note.contents and note.subtype.lower() not in ("link", "popup") and squeeze(note.contents) not in present:
+            yield f"Comment: {one_line(note.contents)}"
+
+
+def _open(data: bytes) -> Any:
+    """liteparse gives no properties, attachments or untouched text, so the file is also opened directly."""
+    try:
+        return pypdfium2.PdfDocument(data)
+    except pypdfium2.PdfiumError as error:
+        raise _refusal(error) from error
+
+
+def _refusal(error: Exception) -> UnreadableError:
+    if re.search("password|security", str(error), re.I):
+        return UnreadableError("The PDF is protected by a password. Save a copy without one.")
+    return UnreadableError("The PDF is damaged or incomplete, and cannot be opened.")
+
+
+def _raw_text(document: Any, number: int) -> str:
+    try:
+        with closing(document[number - 1]) as page:
+            return str(page.get_textpage().get_text_range())
+    except pypdfium2.PdfiumError:
+        return ""
+
+
+def _properties(document: Any) -> dict[str, Any]:
+    properties: dict[str, Any] = {}
+    with suppress(UnicodeError):
+        for key in ("Title", "Author", "Subject", "Keywords", "Producer"):
+            properties[key.lower()] = document.get_metadata_value(key)
+        for key, name in (("CreationDate", "created"), ("ModDate", "modified")):
+            properties[name] = _iso_date(document.get_metadata_value(key))
+    return properties
+
+
+def _attachments(document: Any, warnings: list[str]) -> list[str]:
+    texts = []
+    for index in range(document.count_attachments()):
+        try:
+            attachment = document.get_attachment(index)
+            texts.append(read_embedded(bytes(attachment.get_data()), attachment.get_name(), warnings))
+        except pypdfium2.PdfiumError:
+            warnings.append(f"Attachment {index + 1} is damaged and was not read.")
+    return [text for text in texts if text]
+
+
+def _iso_date(written: str) -> str | None:
+    if not (match := _DATE.match(written)):
+        return None
+    year, month, day, hour, minute, second, utc, zone_hours, zone_minutes = match.groups()
+    zone = utc or (f"{zone_hours}:{zone_minutes}" if zone_hours else "")
+    return f"{year}-{month}-{day}" + (f"T{hour}:{minute}:{second}{zone}" if hour else "")

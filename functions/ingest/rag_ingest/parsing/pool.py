@@ -148,7 +148,7 @@ class ParserPool:
             reusable = child.memory() < _IDLE_MEMORY_BYTES
         except TimeoutError:
             raise UnreadableError(
-                f"Reading the file took longer than {timeout:g} seconds. It is too complex or damaged; try splitting it."
+                f"Reading the file took longer than {timeout:g} seconds. It is damaged or too complex to read."
             ) from None
         except EOFError:
             if self._closed:

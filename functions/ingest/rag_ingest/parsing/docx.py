@@ -1,0 +1,83 @@
+"""Word documents."""
+
+import re
+
+from rag_ingest.parsing import office, ooxml
+from rag_ingest.parsing.characters import raised
+from rag_ingest.parsing.layout import join_blocks, paragraph, running_text
+from rag_ingest.parsing.package import Package
+from rag_ingest.parsing.properties import describe, leading_heading
+from rag_ingest.parsing.result import Parsed
+
+_RUBY = re.compile(rb"<w:ruby>.*?<w:rubyBase>(.*?)</w:rubyBase>\s*</w:ruby>", re.S)
+# Table rows inside a content control would be skipped.
+_CONTENT_CONTROL = re.compile(rb"<w:(sdtPr|sdtEndPr)>.*?</w:\1>|</?w:sdt(?:Content)?>", re.S)
+_SYMBOL = re.compile(rb"<w:sym\b[^>]*/>")
+_CHECKBOX = re.compile(rb"(<w:fldChar\b[^>]*>\s*<w:ffData>(?:(?!</w:ffData>).)*?<w:checkBox>(.*?)</w:checkBox>)", re.S)
+_EXPONENT = re.compile(
+    rb'(\d</w:t></w:r><w:r\b[^>]*><w:rPr>(?:<[^>]*/>)*?<w:vertAlign w:val="superscript"/>(?:<[^>]*/>)*</w:rPr>'
+    rb"<w:t\b[^>]*>)([^<]+)"
+)
+_TITLE_STYLE = re.compile(rb'(<w:name w:val="Title"\s*/>(?:(?!</w:style>).)*?<w:pPr>)', re.S)
+# Symbol fonts put these at the places of ordinary letters.
+_TICKS = {
+    "wingdings": {0x6F: "☐", 0x71: "☐", 0xA8: "☐", 0x78: "☒", 0xFD: "☒", 0xFE: "☑", 0xFB: "✗", 0xFC: "✓", 0xE0: "→"},
+    "wingdings 2": {0xA3: "☐", 0x2A: "☐", 0x4F: "✗", 0x50: "✓", 0x51: "☒", 0x52: "☑", 0x53: "☒", 0x54: "☒"},
+    "symbol": {
+        **dict(zip(b"abcdefghijklmnopqrstuvwxyzDSW", "αβχδεφγηιϕκλμνοπθρστυϖωξψζΔΣΩ", strict=True)),
+        **dict(zip(b"\x2d\xa3\xa5\xae\xb0\xb1\xb3\xb4\xb8\xb9\xbb\xd6", "−≤∞→°±≥×÷≠≈√", strict=True)),
+    },
+}
+
+
+def read_docx(data: bytes) -> Parsed:
+    package = Package(data)
+    main = package.main_part() or ""
+    warnings: list[str] = []
+    body = office.Writer(office.load(package.rewritten(_spell_out), "docx")).markdown()
+    root = package.xml(main)
+
+    def margin(kind: str) -> str:
+        return running_text(
+            text for part in package.related(main, kind) for text in ooxml.paragraphs(package.xml(part))
+        )
+
+    blocks = [
+        margin("header"),
+        body,
+        *map(paragraph, ooxml.missed(root, body)),
+        margin("footer"),
+        *ooxml.comments(package, main),
+        *ooxml.embedded_objects(package, main, warnings),
+    ]
+    if not body and package.related(main, "image"):
+        warnings.append("It holds only pictures, and text recognition (OCR) is not available.")
+    parsed = describe(Parsed(join_blocks(blocks), warnings=warnings), package.properties())
+    parsed.title = parsed.title or leading_heading(body)
+    return parsed
+
+
+def _spell_out(part: str, xml: bytes) -> bytes:
+    """Turns into plain runs what anydoc would drop: without its hyphen, part AB-12 would read as AB12."""
+    if part.endswith("styles.xml"):
+        return _TITLE_STYLE.sub(rb'\1<w:outlineLvl w:val="0"/>', xml)
+    if not re.search(rb"<w:sdt(Content)?\s", xml):
+        xml = _CONTENT_CONTROL.sub(b"", xml)
+    xml = re.sub(rb"<w:noBreakHyphen\s*/>", b"<w:t>-</w:t>", xml)
+    xml = _RUBY.sub(lambda match: b"".join(re.findall(rb"<w:t[ >].*?</w:t>", match[1], re.S)), xml)
+    xml = _SYMBOL.sub(_symbol, xml)
+    if b"<w:checkBox>" in xml:
+        xml = _CHECKBOX.sub(_checkbox, xml)
+    return _EXPONENT.sub(lambda match: match[1] + raised(match[2].decode()).encode(), xml)
+
+
+def _symbol(match: re.Match[bytes]) -> bytes:
+    fields = dict(re.findall(r'w:(font|char)="([^"]*)"', match[0].decode()))
+    code = int(fields.get("char") or "0", 16)
+    return f"<w:t>{_TICKS.get(fields.get('font', '').lower(), {}).get(code & 0xFF, '')}</w:t>".encode()
+
+
+def _checkbox(match: re.Match[bytes]) -> bytes:
+    states = dict(re.findall(rb'<w:(checked|default)(?: w:val="(\w+)")?\s*/>', match[2]))
+    ticked = states.get(b"checked", states.get(b"default", b"0")) not in (b"0", b"false")
+    return f"<w:t>{'☑' if ticked else '☐'}</w:t>".encode() + match[1]
