@@ -57,8 +57,8 @@ def search(query, **arguments):
     return Call("knowledge_search", {"query": query, **arguments})
 
 
-def read_more(n, **arguments):
-    return Call("read_more", {"passage": n, **arguments})
+def read(n, **arguments):
+    return Call("knowledge_read", {"passage": n, **arguments})
 
 
 def passage_numbers(request):

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
+from botocore.exceptions import ClientError
+
 from rag_core.documents import SIDECAR_SUFFIX
 from rag_core.records import Source
 from rag_core.services import Services
@@ -69,6 +71,15 @@ def open_file(services: Services, key: str) -> Iterator[StoredFile | None]:
     finally:
         for opened in filter(None, (reply, sidecar)):
             opened["Body"].close()
+
+
+def has_changed(services: Services, key: str, source: Source) -> bool:
+    try:
+        return services.s3.head_object(Bucket=services.environment.documents_bucket, Key=key)["ETag"] != source.etag
+    except ClientError as error:
+        if error.response["ResponseMetadata"]["HTTPStatusCode"] != 404:
+            raise
+        return True
 
 
 def _get(services: Services, key: str) -> "GetObjectOutputTypeDef | None":

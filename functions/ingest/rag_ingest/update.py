@@ -12,7 +12,7 @@ from rag_core.observability import emit_metrics, logger
 from rag_core.records import Generation, IndexState, Source, Status
 from rag_core.services import Services
 from rag_core.settings import Settings
-from rag_ingest.bucket import StoredFile, open_file
+from rag_ingest.bucket import StoredFile, has_changed, open_file
 from rag_ingest.budget import Budget
 from rag_ingest.chunking.chunker import Chunk, chunk
 from rag_ingest.indexes import ensure_created, first_index
@@ -125,14 +125,12 @@ class Update:
     def _ingest(self, stored: StoredFile, source: Source, state: IndexState | None) -> float | None:
         document = self._document
         pending = document.pending
-        if not (pending and state and _same(pending.source, source) and pending.indexes == state.names):
-            wrote_all = self._begin(stored, state)
-        elif pending.written < pending.chunks:
-            wrote_all = self._resume(stored, pending, state)
+        if pending and state and _same(pending.source, source) and pending.indexes == state.names:
+            pending.source = source
+            wrote_all = pending.written == pending.chunks or self._resume(stored, pending, state)
         else:
-            wrote_all = True
+            wrote_all = self._begin(stored, state)
         assert document.pending
-        document.pending.source = source
         return self._publish(document.pending, stored) if wrote_all else 0
 
     def _begin(self, stored: StoredFile, state: IndexState | None) -> bool:
@@ -157,7 +155,7 @@ class Update:
         return self._write(state, extracted, chunk(extracted), is_new=False)
 
     def _write(self, state: IndexState, extracted: Extracted, chunks: list[Chunk], *, is_new: bool) -> bool:
-        """False if time ran out first."""
+        """False if it stopped short."""
         workshop, document, generation = self._workshop, self._document, self._document.pending
         assert generation
         others_busy_until = generation.busy_until
@@ -170,6 +168,9 @@ class Update:
         writer = ChunkWriter(self._services, workshop.settings, workshop.embedding_requests, state)
         for _ in writer.slices(document, extracted.text, chunks, recall=not is_new or len(document.footprints()) > 1):
             if generation.written == generation.chunks or not workshop.budget.can_write_more:
+                break
+            # A delete or an overwrite should not wait for a long document that no longer exists.
+            if has_changed(self._services, document.key, generation.source):
                 break
             self._lease.save()
         # Every write of ours has been answered.

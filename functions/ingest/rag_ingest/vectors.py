@@ -88,7 +88,7 @@ class DocumentVectors:
         )
         return dict(zip(batch, vectors, strict=True))
 
-    def _stored(self, digest: bytes) -> "Vector | None":
+    def _stored(self, digest: bytes) -> Vector | None:
         if digest not in self._places:
             return None
         path, offset = self._places[digest]

@@ -75,6 +75,7 @@ def _shared_fields(document: Document, generation: Generation) -> dict[str, Any]
         "title": generation.title,
         "terms": metadata.filter_terms(generation.metadata),
         "title_words": _names(document.key, generation.title),
+        "about": metadata.in_brief(generation.metadata),
     }
 
 

@@ -4,7 +4,7 @@ import json
 import math
 from array import array
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import openai
 
@@ -12,7 +12,10 @@ from rag_core.errors import UnavailableError
 from rag_core.providers import Endpoint, explain_failure
 from rag_core.records import EmbeddingModel
 
-Vector: TypeAlias = "array[float]"
+if TYPE_CHECKING:
+    Vector = array[float]
+else:
+    Vector = array
 
 
 class EmbeddingError(UnavailableError):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from rag_core.dates import AmbiguousDateError, read_date
-from rag_core.text import comparable, well_formed
+from rag_core.text import clip_bytes, comparable, searchable, well_formed
 
 MAX_FIELDS = 50
 MAX_VALUES = 50
@@ -16,6 +16,7 @@ MAX_NAME_LENGTH = 64
 MAX_VALUE_LENGTH = 256
 MAX_BYTES = 16_000
 MAX_DEPTH = 3
+MAX_BRIEF_BYTES = 300
 
 Metadata = dict[str, list[str]]
 
@@ -96,6 +97,12 @@ def filter_terms(metadata: Metadata) -> list[str]:
                 if period := as_period(folded):
                     terms.append(date_term(name, period + "0000-01-01T00:00:00"[len(period) :]))
     return terms
+
+
+def in_brief(metadata: Metadata) -> str:
+    """The shortest fields, which tend to be the telling ones (date, author, team), on one line."""
+    told = [f"{name}: {', '.join(values)}" for name, values in metadata.items() if name not in ("file_type", "title")]
+    return searchable(clip_bytes("; ".join(sorted(told, key=len)), MAX_BRIEF_BYTES))
 
 
 def facet_terms(metadata: Metadata) -> list[str]:

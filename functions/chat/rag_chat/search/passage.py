@@ -19,7 +19,8 @@ class Passage(BaseModel):
     context: str
     score: float
 
-    # Where it lies in the index, for fetching its neighbours; not part of the API.
+    # Not part of the API: its document's metadata in brief, for the model, and where it lies in the index.
+    about: str = Field("", exclude=True)
     generation: str = Field("", exclude=True)
     position: int = Field(0, exclude=True)
 

@@ -12,8 +12,8 @@ from rag_core.text import searchable
 Query = dict[str, Any]
 
 TITLE_BOOST = 0.3
-# A Chinese character is two clauses in each of two fields, and OpenSearch allows 1,024 clauses.
-_MAX_KEYWORD_TERMS = 320
+# A Chinese character is two clauses in each of three fields, and OpenSearch allows 1,024 clauses.
+_MAX_KEYWORD_TERMS = 260
 _TERM = re.compile(r"[a-z0-9]+|\w", re.IGNORECASE)
 # Part numbers, error codes and versions: letters and digits in one word, or joined by punctuation.
 _CODE = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)*", re.IGNORECASE)
@@ -50,6 +50,7 @@ def keyword_query(text: str, scope: list[Clause], size: int) -> Query:
     should: list[Clause] = [
         {"match": {"body_words": words}},
         {"match": {"title_words": {"query": words, "boost": TITLE_BOOST}}},
+        {"match": {"about": {"query": words, "boost": TITLE_BOOST}}},
     ]
     codes = [code for code in _CODE.findall(words) if not code.isdigit() and re.search(r"\d|_", code)]
     should += [{"match_phrase": {"body_words": code}} for code in list(dict.fromkeys(codes))[:8]]

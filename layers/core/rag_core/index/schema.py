@@ -52,6 +52,7 @@ def index_body(spec: IndexSpec, engine: VectorEngine) -> dict[str, Any]:
         "n": {"type": "integer"},
         "body_words": _WORDS,
         "title_words": _WORDS,
+        "about": _WORDS,
         "terms": _KEYWORD,
         "fields": _KEYWORD,
         "facets": _KEYWORD,
