@@ -108,7 +108,7 @@ class Stack:
         return self.services.catalog.get(document_id(key))
 
     def search(self, query, libraries=None, filters=None, top_n=None):
-        request = SearchRequest(query, libraries or self.services.catalog.libraries(), [filters or {}], top_n)
+        request = SearchRequest(query, libraries or self.services.catalog.libraries(), filters or {}, top_n)
         return self.retriever.search([request], self.services.settings.current())[0].passages
 
     def close(self):

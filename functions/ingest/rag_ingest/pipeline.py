@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 
-from botocore.exceptions import BotoCoreError, ClientError
-
-from rag_core.errors import RagError, UnavailableError
+from rag_core.errors import UnavailableError, named
 from rag_core.table import ConditionFailedError
 from rag_core.work_queue import Visit
 from rag_ingest.lease import Lease
@@ -52,7 +50,7 @@ def _update(workshop: Workshop, lease: Lease, visit: Visit) -> float | None:
     except ConditionFailedError:
         raise
     except Exception as error:
-        update.note_passing_fault(_cause(error))
+        update.note_passing_fault(named(error).message)
         lease.release()
         raise
     # An unfinished generation may yet need the retired ones' vectors.
@@ -65,13 +63,3 @@ def _update(workshop: Workshop, lease: Lease, visit: Visit) -> float | None:
     finally:
         lease.release()
     return min((footprint.busy_until - clock() + 1 for footprint in document.retired), default=None)
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, RagError):
-        return error.message
-    if isinstance(error, ClientError):
-        return f"AWS answered {error.response.get('Error', {}).get('Code')} to {error.operation_name}."
-    if isinstance(error, BotoCoreError):
-        return f"AWS cannot be reached ({type(error).__name__})."
-    return f"Unexpected {type(error).__name__}; see the ingest function's log."

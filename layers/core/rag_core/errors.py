@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import ValidationError
 
 
@@ -31,6 +32,18 @@ class UnavailableError(RagError):
     """A service we depend on failed; trying again later may work."""
 
     code = "unavailable"
+
+
+def named(error: Exception) -> RagError:
+    """Any exception as one that can be shown. A library's own text is left out, since it may quote its input."""
+    if isinstance(error, RagError):
+        return error
+    if isinstance(error, ClientError):
+        cause = f"AWS answered {error.response.get('Error', {}).get('Code')} to {error.operation_name}."
+        return UnavailableError(cause, code="aws_failed")
+    if isinstance(error, BotoCoreError):
+        return UnavailableError(f"AWS cannot be reached ({type(error).__name__}).", code="aws_failed")
+    return RagError(f"Unexpected {type(error).__name__}; the log says where.")
 
 
 def describe_invalid(error: ValidationError, spell: Callable[[str], str] = str) -> str:

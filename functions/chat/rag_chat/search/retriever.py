@@ -30,8 +30,7 @@ MAX_EMBEDDED_QUERY_BYTES = 6_000
 class SearchRequest:
     query: str
     libraries: Sequence[str]
-    # A hit passes every one of them.
-    filters: Sequence[Filters] = ()
+    filters: Filters = field(default_factory=dict)
     top_n: int | None = None
 
 
@@ -169,8 +168,7 @@ class Retriever:
 
 
 def _scope(request: SearchRequest) -> list[Clause]:
-    clauses = [clause for filters in request.filters for clause in filter_clauses(filters)]
-    return [queries.in_libraries(request.libraries), *clauses]
+    return [queries.in_libraries(request.libraries), *filter_clauses(request.filters)]
 
 
 def _passages(reply: dict[str, Any]) -> list[Passage]:
