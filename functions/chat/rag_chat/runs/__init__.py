@@ -1,0 +1,1 @@
+"""A question from its first event to its last: run in its own task, stoppable, saved and measured."""
