@@ -24,6 +24,13 @@ def clean(text: str) -> str:
     return _UNPRINTABLE.sub("", _BREAK.sub("\n", _TERMINAL_COLOUR.sub("", text)))
 
 
+def unfenced(text: str) -> str:
+    """Data copied from a chat comes inside a Markdown fence."""
+    if text.startswith("```") and (end := text.rstrip()).endswith("\n```"):
+        return end[text.index("\n") + 1 : -3]
+    return text
+
+
 def one_line(text: str) -> str:
     return " ".join(text.split())
 

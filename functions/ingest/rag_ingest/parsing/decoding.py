@@ -27,6 +27,8 @@ _SUPERSETS = {
 _LABELS = {"x-gbk": "gbk", "x-sjis": "cp932", "windows-31j": "cp932", "windows-874": "cp874", "iso-8859-8-i": "hebrew"}
 # Always considered, each with a handicap in bits for how rarely it is met.
 _USUAL = {"cp1252": 0, "gb18030": 0, "cp950": 2, "cp932": 2, "big5hkscs": 8, "cp1251": 9, "mac-roman": 14}
+# Considered only when the detector names them, as it often does for short Chinese text.
+_RARE = {"cp949": 8, "euc_jp": 14}
 _DOUBLE_BYTE = {"gb18030", "cp950", "big5hkscs", "cp932", "euc_jp", "cp949"}
 _SURE_BITS = 3
 _SAMPLE_BYTES = 8_000
@@ -165,7 +167,7 @@ def _legacy_encoding(data: bytes, declared: str | None) -> tuple[str, list[str]]
         # The more it has seen, the more the detector is to be trusted.
         seen = sum(byte > 127 for byte in sample)
         trust = seen / 4 if detected in _DOUBLE_BYTE else seen + 4 * (detected in ("cp1251", "cp1252"))
-        handicaps[detected] = handicaps.get(detected, 6) - trust
+        handicaps[detected] = handicaps.get(detected, _RARE.get(detected, 6)) - trust
     if declared:
         # Latin-1 is what programs claim when they do not know.
         handicaps[declared] = -10 if declared == "cp1252" else -10 - 2 * len(sample)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from rag_ingest.parsing import limits
+from rag_ingest.parsing.characters import unfenced
 from rag_ingest.parsing.decoding import decode
 from rag_ingest.parsing.result import Parsed
 from rag_ingest.parsing.tables import Row, sheet
@@ -28,6 +29,7 @@ def read_tsv(data: bytes) -> Parsed:
 
 def _read(data: bytes, usual: str) -> Parsed:
     text, warnings = decode(data)
+    text = unfenced(text)
     csv.field_size_limit(limits.MAX_FILE_BYTES)
     if hint := _EXCEL_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rag_ingest.parsing import limits
-from rag_ingest.parsing.characters import clean
+from rag_ingest.parsing.characters import clean, unfenced
 from rag_ingest.parsing.decoding import decode
 from rag_ingest.parsing.layout import fenced, join_blocks
 from rag_ingest.parsing.plain import without_image_data
@@ -24,7 +24,7 @@ _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])", re.S)
 def read_json(data: bytes) -> Parsed:
     text, warnings = decode(data)
     try:
-        return Parsed(_write(text), is_markdown=False, warnings=warnings)
+        return Parsed(_write(unfenced(text)), is_markdown=False, warnings=warnings)
     except json.JSONDecodeError as error:
         fault = f"The file is not valid JSON (line {error.lineno}: {error.msg}), so it was read as plain text."
     try:

@@ -45,14 +45,15 @@ def quoted(body: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in body.split("\n"))
 
 
-def link(text: str, address: str) -> str:
-    """Keeps an address that a reader could follow and that the text does not already give."""
-    label = text.strip()
-    if not label or not re.match(r"(https?://|mailto:)\S{1,300}$", address) or "\n" in label:
+def with_addresses(text: str, addresses: Iterable[str]) -> str:
+    """Adds the addresses of the links in `text` after it, where they break no sentence."""
+    if not text.strip():
         return text
-    if re.sub(r"^(https?://|mailto:)", "", address).rstrip("/") in label:
-        return text
-    return text.replace(label, f"[{label}]({address})", 1)
+    for address in addresses:
+        match = re.fullmatch(r"(?:https?://|mailto:)(\S{1,300}?)/?", address)
+        if match and match[1] not in text:
+            text = f"{text.rstrip()} <{address}>"
+    return text
 
 
 def join_blocks(blocks: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ import anydoc
 
 from rag_ingest.parsing import tables
 from rag_ingest.parsing.characters import clean, one_line
-from rag_ingest.parsing.layout import fenced, heading, join_blocks, link, list_item, paragraph, quoted
+from rag_ingest.parsing.layout import fenced, heading, join_blocks, list_item, paragraph, quoted, with_addresses
 from rag_ingest.parsing.package import DAMAGED
 from rag_ingest.parsing.result import UnreadableError
 
@@ -109,14 +109,15 @@ class Writer:
         return "\n".join(filter(None, items)).strip("\n")
 
     def _inlines(self, inlines: list[anydoc.Inline]) -> str:
-        return "".join(map(self._inline, inlines)).replace("~~~~", "").replace("\xad", "")
+        text = "".join(map(self._inline, inlines)).replace("~~~~", "").replace("\xad", "")
+        return with_addresses(text, [inline.target.value for inline in inlines if inline.target])
 
     def _inline(self, inline: anydoc.Inline) -> str:
         if inline.kind == "text":
             text = inline.text or ""
             return f"~~{text}~~" if inline.style and inline.style.strike and text.strip() else text
         if inline.kind == "link":
-            return link(self._inlines(inline.content or []), inline.target.value if inline.target else "")
+            return "".join(map(self._inline, inline.content or []))
         if inline.kind == "image":
             alt = one_line(inline.alt or "")
             return f" {alt} " if alt and not _MACHINE_ALT_TEXT.fullmatch(alt) else ""

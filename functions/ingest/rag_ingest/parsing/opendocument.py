@@ -38,4 +38,4 @@ def _set_apart(part: str, xml: bytes) -> bytes:
 
     xml = re.sub(rb"<office:annotation[ >].*?</office:annotation>", comment, xml, flags=re.S)
     xml = re.sub(rb"<(text:ruby-text|text:page-number)\b[^>]*>[^<]*</\1>", b"", xml)
-    return xml.replace(b"<draw:frame ", b"<text:s/><draw:frame ")
+    return re.sub(rb"<draw:(?:frame|custom-shape) ", rb"<text:s/>\g<0>", xml)

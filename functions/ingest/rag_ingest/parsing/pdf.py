@@ -2,29 +2,29 @@
 
 import re
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import Any
 
 import pypdfium2  # type: ignore[import-untyped]
 from liteparse import LiteParse, ParseError
-from liteparse.types import LayoutBlock, ParsedPage
+from liteparse.types import ParsedPage
 
-from rag_ingest.parsing import layout, limits, tables
-from rag_ingest.parsing.characters import one_line, squeeze
+from rag_ingest.parsing import layout, limits
+from rag_ingest.parsing.characters import squeeze
 from rag_ingest.parsing.embedded import read_embedded
-from rag_ingest.parsing.pdf_text import Mender, mend_glyphs
+from rag_ingest.parsing.pdf_layout import page_text
+from rag_ingest.parsing.pdf_text import Mender
 from rag_ingest.parsing.properties import describe
 from rag_ingest.parsing.result import Parsed, UnreadableError
 
-_BULLET = re.compile("[•·●○◦▪■‣⁃*\ue000-\uf8ff-]?")
 _UNMAPPED = re.compile("[\ufffd\ue000-\uf8ff\x00-\x08\x0e-\x1f]")
 _DATE = re.compile(r"(?:D:)?(\d{4})(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)(?:(Z)|([+-]\d\d)'?(\d\d))?)?")
 # A scan may carry a stamp, a page number or a scanner's watermark as text.
 _STAMP_CHARACTERS = 100
 # These break lines only at hyphens that the author typed, unless told otherwise.
 _NEVER_HYPHENATES = re.compile("Microsoft|Word|Skia|WPS|LibreOffice|wkhtml")
+_TABLE_HEAD = re.compile(r"^(\|.*)\n(\|(?: --- \|)+)$", re.M)
 _PDFIUM = threading.RLock()
 _FAULTS = {
     "scanned": "There is only a scan or picture on {pages}, and text recognition (OCR) is not available.",
@@ -47,14 +47,14 @@ def read_pdf(data: bytes) -> Parsed:
             if page:
                 runs = (item.text for item in page.text_items)
                 pages.append(
-                    (number, _page_text(page, Mender(_raw_text(document, number), runs, hyphenates=hyphenates)))
+                    (number, page_text(page, Mender(_raw_text(document, number), runs, hyphenates=hyphenates)))
                 )
         warnings = [_FAULTS[fault].format(pages=layout.name_pages(found)) for fault, found in faults.items() if found]
         attachments = _attachments(document, warnings)
     scanned = set(faults["scanned"])
     if scanned and not attachments and _has_only_stamps(pages, scanned):
         raise UnreadableError("The PDF is a scan with no text layer, and text recognition (OCR) is not available.")
-    parsed = layout.paged(pages)
+    parsed = layout.paged(_with_continued_headers(pages))
     if parsed.text.startswith("Please wait...") and len(pages) == 1:
         raise UnreadableError("The PDF is a dynamic (XFA) form, which only Adobe's reader shows. Print it to PDF.")
     parsed.text = layout.join_blocks([parsed.text, *attachments])
@@ -72,6 +72,7 @@ def _pages(data: bytes) -> Iterator[tuple[int, ParsedPage | None]]:
         preserve_very_small_text=True,
         extract_links=False,
         extract_blocks=True,
+        extract_vector_graphics=True,
         extract_annotations=True,
         extract_form_fields=True,
         include_complexity=True,
@@ -89,7 +90,9 @@ def _fault(page: ParsedPage) -> str | None:
     facts = page.complexity
     assert facts
     length = len(squeeze(page.text))
-    if facts.is_garbled or len(_UNMAPPED.findall(page.text)) > max(10, length // 5):
+    # liteparse judges by the share of vowels, which says nothing about a Chinese page with a few abbreviations.
+    scrambled = facts.is_garbled and 2 * len(re.findall("[A-Za-z]", page.text)) > length
+    if scrambled or len(_UNMAPPED.findall(page.text)) > max(10, length // 5):
         return "garbled"
     if length < _STAMP_CHARACTERS and (facts.full_page_image or facts.image_coverage > 0.5):
         return "scanned"
@@ -107,60 +110,16 @@ def _has_only_stamps(pages: list[tuple[int, str]], scanned: set[int]) -> bool:
     )
 
 
-def _page_text(page: ParsedPage, mender: Mender) -> str:
-    text = ""
-    previous = ""
-    for block in page.blocks or []:
-        if written := _block(block, mender):
-            text += ("\n" if block.kind == previous == "list_item" else "\n\n") + written
-            previous = block.kind
-    return layout.join_blocks([text.strip(), _dropped(page, text, mender), *_filled_in(page, text)])
-
-
-def _block(block: LayoutBlock, mender: Mender) -> str:
-    text = mender.mend(block.text or "")
-    if block.kind == "heading":
-        return layout.heading(block.level or 1, text) if len(text) < 150 else layout.paragraph(text)
-    if block.kind == "list_item":
-        # A box or a tick is not a mere bullet: it says whether the item applies.
-        marker = mend_glyphs(block.marker or "")
-        return f"{'-' if _BULLET.fullmatch(marker) else marker} {text}"
-    if block.kind == "table":
-        rows = [*([block.header] if block.header else []), *(block.rows or [])]
-        return tables.table([mender.mend(cell.text) for cell in row] for row in rows)
-    if block.lines:
-        lines = mend_glyphs("\n".join(block.lines))
-        return (
-            layout.fenced(lines)
-            if block.kind == "code" and len(block.lines) > 1
-            else layout.paragraph(mender.mend(lines))
-        )
-    return layout.paragraph(text)
-
-
-def _dropped(page: ParsedPage, written: str, mender: Mender) -> str:
-    """The runs of text that the analysis of the layout left out."""
-    runs = [(item.text, squeeze(mend_glyphs(item.text))) for item in page.text_items]
-    present = squeeze(written)
-    lacking = Counter("".join(letters for _, letters in runs)) - Counter(present)
-    if not lacking:
-        return ""
-    lost = [text for text, letters in runs if letters not in present and not lacking.keys().isdisjoint(letters)]
-    return layout.paragraph(mender.mend(" ".join(lost)))
-
-
-def _filled_in(page: ParsedPage, written: str) -> Iterator[str]:
-    """What people added to the page: the values of form fields, and comments."""
-    for field in page.form_fields or []:
-        value = ", ".join(field.selected_options) or field.value or ""
-        if field.type in ("checkbox", "radiobutton", "radio"):
-            value = (field.export_value or "Yes") if field.checked else ""
-        if value.strip():
-            yield layout.paragraph(f"{field.alternate_name or field.name or 'Field'}: {value}")
-    present = squeeze(written)
-    for note in page.annotations or []:
-        if note.contents and note.subtype.lower() not in ("link", "popup") and squeeze(note.contents) not in present:
-            yield f"Comment: {one_line(note.contents)}"
+def _with_continued_headers(pages: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """A table that runs on from the page before, with no header of its own, is given that page's."""
+    carried = ("", "")
+    for number, text in pages:
+        first = _TABLE_HEAD.search(text)
+        if first and first.start() < 200 and not first[1].strip("| ") and first[2] == carried[1]:
+            text = text[: first.start()] + carried[0] + text[first.end(1) :]
+        heads = _TABLE_HEAD.findall(text)
+        carried = heads[-1] if heads and "|" in text[-200:] else ("", "")
+        yield number, text
 
 
 def _open(data: bytes) -> Any:

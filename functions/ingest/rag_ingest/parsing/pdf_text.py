@@ -16,7 +16,7 @@ _STAND_INS = str.maketrans(
 )
 _TICKS = "\uf0fe\uf0fd\uf0fc\uf0fb\uf0a8"
 # TeX's fonts, when they have no Unicode map, give this for "ff".
-_TEX_LIGATURE = re.compile("(?<=[A-Za-z])↵(?=[a-z])")
+_TEX_LIGATURE = re.compile("(?<=[A-Za-z])↵(?=[a-z-])")
 
 _GAP = re.compile(f"(?<=[{UNSPACED}“”‘’—…]) +(?=[{UNSPACED}])|(?<=[{UNSPACED}]) +(?=[“”‘’—…])")
 _WRITTEN_GAP = re.compile(f"(?=([{UNSPACED}] [{UNSPACED}]))")

@@ -12,6 +12,7 @@ _FROM_LEFT = "\x01"
 _FROM_ABOVE = "\x02"
 # Rows are held as one string each, in a fraction of the memory that their cells would take.
 _SEPARATOR = "\x00"
+_BATCH = 10_000
 _MAX_HEADER_ROWS = 4
 _MAX_TITLE_ROWS = 12
 _MAX_REPEATED_CHARACTERS = 200
@@ -40,8 +41,8 @@ def table(rows: Iterable[Row], header_rows: int = 0) -> str:
 
 def sheet(rows: Iterable[Row]) -> str:
     """A grid in which people put titles, notes and several tables, one below another."""
-    lines = [_pack(row) for row in rows]
-    return join_blocks(_render(region, 0, in_sheet=True) for region in _regions(lines))
+    regions = list(_regions([_pack(row) for row in rows]))
+    return join_blocks(_render(region, 0, in_sheet=True) for region in regions)
 
 
 def _pack(row: Row) -> str:
@@ -91,9 +92,14 @@ def _starts_another_table(region: list[str], ahead: list[str], gap: int) -> bool
 
 
 def _render(lines: list[str], header_rows: int, *, in_sheet: bool) -> str:
+    for index in range(min(len(lines) - 2, _MAX_TITLE_ROWS)):
+        if grouped := _as_groups(lines[index], lines[index + 1]):
+            lines[index] = grouped
+        if len(_filled(lines[index])) > 1:
+            break
     titles = _count_titles(lines, in_sheet)
     blocks = [paragraph(" ".join(_filled(line).values())) for line in lines[:titles]]
-    lines = lines[titles:]
+    del lines[:titles]
     columns = _used_columns(lines)
     if len(columns) < 2 or len(lines) < 2:
         rest = [paragraph(" | ".join(_filled(line).values())) for line in lines]
@@ -101,8 +107,24 @@ def _render(lines: list[str], header_rows: int, *, in_sheet: bool) -> str:
     depth = _header_depth(lines, header_rows - titles)
     header = _flatten(lines[:depth], columns[-1] + 1)
     rows = [_pipe_row(header, columns), "|" + " --- |" * len(columns)]
-    rows.extend(_pipe_row(line, columns) for line in lines[depth:])
+    for start in range(depth, len(lines), _BATCH):
+        rows.append("\n".join(_pipe_row(line, columns) for line in lines[start : start + _BATCH]))
+        # Rows are let go as they are written, so that a large table is not held twice.
+        lines[start : start + _BATCH] = [""] * len(lines[start : start + _BATCH])
     return join_blocks([*blocks, "\n".join(rows)])
+
+
+def _as_groups(upper: str, lower: str) -> str | None:
+    """CSV and PDF cannot say that cells are merged: there `2025,,2026,` above `Q1,Q2,Q1,Q2` is the only sign."""
+    above, below = _filled(upper), _filled(lower)
+    if _FROM_LEFT in upper or _numeric(lower) or _numeric(upper) or re.search("[:：]", upper):
+        return None
+    if not below or (len(above) == 1 and min(above) <= min(below)):
+        return None
+    if any(column in below and (column + 1 in above or column + 1 not in below) for column in above):
+        return None
+    cells = [above.get(column, _FROM_LEFT if column > min(above) else "") for column in range(max(*above, *below) + 1)]
+    return _SEPARATOR.join(cells) if above.keys() & below.keys() else None
 
 
 def _count_titles(lines: list[str], in_sheet: bool) -> int:

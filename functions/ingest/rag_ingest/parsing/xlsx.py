@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, iterparse
 
 from rag_ingest.parsing import limits, number_formats, ooxml, tables
 from rag_ingest.parsing.characters import clean, one_line
-from rag_ingest.parsing.layout import heading, join_blocks, link, paragraph
+from rag_ingest.parsing.layout import heading, join_blocks, paragraph, with_addresses
 from rag_ingest.parsing.number_formats import Format
 from rag_ingest.parsing.package import Package, attribute, local_name
 from rag_ingest.parsing.properties import describe
@@ -102,7 +102,7 @@ class _Workbook:
         for reference, link_id in links:
             top, left = _place(reference.partition(":")[0])
             if top < len(rows) and left < len(rows[top]):
-                rows[top][left] = link(rows[top][left], addresses.get(link_id, ""))
+                rows[top][left] = with_addresses(rows[top][left], [addresses.get(link_id, "")])
         widest = max(map(len, rows), default=0)
         for first, _, last in (reference.partition(":") for reference in merges):
             (top, left), (bottom, right) = _place(first), _place(last or first)
