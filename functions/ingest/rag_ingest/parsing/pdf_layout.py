@@ -1,15 +1,15 @@
 """Writes one PDF page from liteparse's blocks, and checks them against the text that the page holds."""
 
 import re
-from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from liteparse.types import LayoutBlock, LayoutCell, ParsedPage, TextItem
+from liteparse.types import LayoutBlock, ParsedPage
 
-from rag_ingest.parsing import layout, tables
+from rag_ingest.parsing import layout
 from rag_ingest.parsing.characters import one_line, squeeze
+from rag_ingest.parsing.pdf_regions import lines_in, table_text
 from rag_ingest.parsing.pdf_text import Mender, mend_glyphs
 
 _BULLET = re.compile("[•·●○◦▪■‣⁃*\ue000-\uf8ff-]?")
@@ -25,31 +25,12 @@ def page_text(page: ParsedPage, mender: Mender) -> str:
     return layout.join_blocks([text.strip(), _dropped(page, text, mender), *_filled_in(page, text)])
 
 
-def _middle(item: TextItem) -> float:
-    return item.y + item.height / 2
-
-
-def _lines(region: LayoutBlock | LayoutCell, page: ParsedPage) -> list[list[TextItem]]:
-    lines: list[list[TextItem]] = []
-    if box := region.bbox:
-        inside = (
-            item
-            for item in page.text_items
-            if 0 <= _middle(item) - box.y <= box.height and 0 <= item.x + item.width / 2 - box.x <= box.width
-        )
-        for item in sorted(inside, key=_middle):
-            if not lines or _middle(item) > lines[-1][0].y + lines[-1][0].height:
-                lines.append([])
-            lines[-1].append(item)
-    return [sorted(line, key=lambda item: item.x) for line in lines]
-
-
 def _with_whole_headings(page: ParsedPage) -> list[LayoutBlock]:
     """A heading's first line is taken for something else when it starts in another font."""
     blocks: list[LayoutBlock] = []
     for block in page.blocks or []:
         if block.kind == "heading" and blocks and blocks[-1].kind in ("code", "paragraph"):
-            above, below = _lines(blocks[-1], page), _lines(block, page)
+            above, below = lines_in(blocks[-1], page), lines_in(block, page)
             if len(above) == 1 and below:
                 last, first = above[0][-1], below[0][0]
                 same_type = blocks[-1].kind == "code" or last.font_name == first.font_name
@@ -63,7 +44,7 @@ def _with_whole_headings(page: ParsedPage) -> list[LayoutBlock]:
 def _with_line_breaks(block: LayoutBlock, page: ParsedPage) -> str:
     """Lines that the author ended, as in an address or a form, are run together like the lines of a paragraph."""
     text = block.text or ""
-    lines = _lines(block, page)
+    lines = lines_in(block, page)
     if not block.bbox or len(lines) < 2:
         return text
     breaks = []
@@ -71,7 +52,7 @@ def _with_line_breaks(block: LayoutBlock, page: ParsedPage) -> str:
         end, start = line[-1], following[0]
         room = block.bbox.x + block.bbox.width - end.x - end.width
         first_word = re.match(r"\s*([!-~]+|.?)", start.text)
-        needed = start.width * len(first_word[0] if first_word else "") / max(len(start.text), 1) + 3 * start.height
+        needed = start.width * len(first_word[0] if first_word else "") / max(len(start.text), 1) + 2.5 * start.height
         # Text that flows round a picture also stops short, but in mid-sentence.
         flows = start.text.lstrip()[:1].islower() and end.text.rstrip()[-1:] not in ".:;"
         numbered = re.match(r"\s*(\d{1,2}[.)] |\d{1,2}、|[□☐☑√])", start.text) and end.text.rstrip()[-1:] in ".:;。：；"
@@ -89,7 +70,7 @@ def _block(block: LayoutBlock, page: ParsedPage, mender: Mender) -> str:
         return layout.heading(block.level or 1, mender.mend(block.text or ""))
     if block.kind == "table":
         rows = [*([block.header] if block.header else []), *(block.rows or [])]
-        return tables.table(part for row in rows for part in _ruled_rows(row, page, mender))
+        return table_text(rows, page, mender)
     if block.lines:
         lines = "\n".join(block.lines)
         if block.kind == "code" and len(block.lines) > 1 and lines.isascii():
@@ -106,44 +87,7 @@ def _block(block: LayoutBlock, page: ParsedPage, mender: Mender) -> str:
 def _is_heading(block: LayoutBlock, page: ParsedPage) -> bool:
     """Large or bold type alone does not make one."""
     text = block.text or ""
-    return len(text) < _LONGEST_HEADING and "。" not in text and len(_lines(block, page)) < 4
-
-
-def _ruled_rows(row: list[LayoutCell], page: ParsedPage, mender: Mender) -> list[tables.Row]:
-    """liteparse adds a row that starts with an empty or merged cell to the row above. The rules tell them apart."""
-    whole = [mender.mend(cell.text) for cell in row]
-    boxes = [cell.bbox for cell in row if cell.bbox]
-    if not boxes or not page.vector_graphics:
-        return [whole]
-    top, bottom = min(box.y for box in boxes), max(box.y + box.height for box in boxes)
-    rules = [
-        rule for rule in page.vector_graphics.lines if abs(rule.y1 - rule.y2) < 1 and top + 4 < rule.y1 < bottom - 4
-    ]
-
-    def crossings(cell: LayoutCell) -> list[float]:
-        # An underline is no wider than its text; a rule runs from one side of the cell to the other.
-        box = cell.bbox
-        return [r.y1 for r in rules if box and min(r.x1, r.x2) < box.x + 2 and max(r.x1, r.x2) > box.x + box.width - 2]
-
-    levels = sorted({level for cell in row for level in crossings(cell)})
-    levels = [level for above, level in pairwise([top, *levels]) if level - above > 4]
-    if not levels:
-        return [whole]
-    rows = [[""] * len(row) for _ in range(len(levels) + 1)]
-    for column, cell in enumerate(row):
-        if not crossings(cell):
-            rows[0][column] = whole[column]
-            continue
-        for line in _lines(cell, page):
-            index = bisect(levels, _middle(line[0]))
-            rows[index][column] += "".join(f"{item.text} " for item in line)
-        if squeeze("".join(part[column] for part in rows)) != squeeze(cell.text):
-            return [whole]
-    rows = [[mender.mend(one_line(text)) for text in part] for part in rows]
-    for column, cell in enumerate(row):
-        if not crossings(cell):
-            tables.merge(rows, 0, column, len(rows), 1)
-    return rows
+    return len(text) < _LONGEST_HEADING and "。" not in text and len(lines_in(block, page)) < 4
 
 
 def _dropped(page: ParsedPage, written: str, mender: Mender) -> str:

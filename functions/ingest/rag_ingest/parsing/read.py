@@ -51,10 +51,10 @@ def parse_bytes(data: bytes, name: str) -> Parsed:
     refuse_early(name, len(data))
     if _depth.get() > limits.MAX_EMBEDDING_DEPTH:
         raise UnreadableError(f"Files are nested in one another more than {limits.MAX_EMBEDDING_DEPTH} deep.")
-    module, function = _READERS[kind_of(data, extension_of(name))].split(":")
-    reader = getattr(import_module(f"rag_ingest.parsing.{module}"), function)
     token = _depth.set(_depth.get() + 1)
     try:
+        module, function = _READERS[kind_of(data, extension_of(name))].split(":")
+        reader = getattr(import_module(f"rag_ingest.parsing.{module}"), function)
         return _finish(reader(data))
     except (UnreadableError, ImportError):
         raise

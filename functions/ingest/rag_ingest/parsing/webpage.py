@@ -39,9 +39,7 @@ def read_html(data: bytes) -> Parsed:
     text, warnings = decode(data, declared[1].decode() if declared else None)
     parsed = from_html(text)
     parsed.warnings += warnings
-    if len(parsed.text) < 200 and re.search(
-        r"<frameset|<script[^>]+src=.*id=.?(root|app)\b|enable javascript", text, re.I
-    ):
+    if len(parsed.text) < 200 and re.search(r"<frameset|id=.?(root|app)\b|enable javascript", text, re.I):
         parsed.warnings.append("The page's content seems to be loaded by scripts or frames. Print it to PDF instead.")
     return parsed
 
