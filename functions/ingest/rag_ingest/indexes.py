@@ -1,10 +1,15 @@
 """Making the index that an embedding model needs."""
 
+import threading
+from contextlib import suppress
+
 from rag_core.index.schema import index_spec
 from rag_core.records import EmbeddingModel, IndexSpec, IndexState
 from rag_core.services import Services
 from rag_core.settings import Settings
 from rag_core.table import ConditionFailedError
+
+_creating = threading.Lock()
 
 
 def configured_model(settings: Settings) -> EmbeddingModel:
@@ -21,14 +26,13 @@ def plan_index(services: Services, settings: Settings, revision: int) -> IndexSp
 
 def first_index(services: Services, settings: Settings) -> IndexState:
     """The catalog's record of the index, made if this is the stack's first document."""
-    while not (state := services.catalog.index_state()):
-        spec = plan_index(services, settings, revision=0)
-        services.index.create(spec)
-        try:
-            return services.catalog.save_index_state(IndexState(active=spec))
-        except ConditionFailedError:
-            continue
-    return state
+    with _creating:
+        while not (state := services.catalog.index_state()):
+            spec = plan_index(services, settings, revision=0)
+            services.index.create(spec)
+            with suppress(ConditionFailedError):
+                return services.catalog.save_index_state(IndexState(active=spec))
+        return state
 
 
 def ensure_created(services: Services, state: IndexState) -> None:

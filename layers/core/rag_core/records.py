@@ -25,6 +25,10 @@ class IndexSpec(BaseModel):
     dimensions: int
     exact: bool
 
+    def is_like(self, other: "IndexSpec") -> bool:
+        """Same format, model, size and engine: a name is a hash of those, then a revision."""
+        return self.name.rpartition("-")[0] == other.name.rpartition("-")[0]
+
 
 class IndexState(BaseModel):
     """Queries use `active`. While `next` is being filled, every change is written to both."""

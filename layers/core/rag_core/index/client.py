@@ -84,7 +84,12 @@ class ChunkIndex:
     def search(self, name: str, queries: Sequence[Query]) -> list[dict[str, Any]]:
         """Run the queries in one request."""
         body = "".join(f"{{}}\n{json.dumps(query, ensure_ascii=False)}\n" for query in queries)
-        replies: list[dict[str, Any]] = self._call("POST", f"/{name}/_msearch", body)["responses"]
+        for attempt in range(1, _ATTEMPTS + 1):
+            replies: list[dict[str, Any]] = self._call("POST", f"/{name}/_msearch", body)["responses"]
+            # Also how an index answers in the moment after it was created.
+            if attempt == _ATTEMPTS or not any(reply.get("status") in _BUSY for reply in replies):
+                break
+            _back_off(attempt)
         for reply in replies:
             if "error" in reply:
                 raise _failure(reply.get("status", 500), reply["error"])
