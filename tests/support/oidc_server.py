@@ -12,16 +12,23 @@ import logging
 import threading
 import time
 from datetime import timedelta
+from operator import attrgetter
 from urllib.parse import parse_qs, urlsplit
 
 import flask
 import jinja2
 import jwt
 import oidc_provider_mock
+from authlib.oauth2 import OAuth2Request
 from cryptography.hazmat.primitives.asymmetric import rsa
 from werkzeug.serving import make_server
 
 CLIENT_ID = "agentic-rag-page"
+
+# The mock's last release for Python 3.11 reads three attributes that Authlib has since moved to `payload`.
+for moved in ("redirect_uri", "scope", "data"):
+    if not hasattr(OAuth2Request, moved):
+        setattr(OAuth2Request, moved, property(attrgetter(f"payload.{moved}")))
 
 
 class OidcServer:

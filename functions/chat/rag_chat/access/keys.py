@@ -63,8 +63,7 @@ class ApiKeys:
 
     def verify(self, key: str) -> Caller:
         """Never cached, so that a revoked key fails at once."""
-        match = _KEY.fullmatch(key)
-        item = self._table.get(_pk(match["id"]), _SK) if match else None
+        item = self._table.get(_pk(id), _SK) if (id := id_of(key)) else None
         if item:
             require_format(item["format"], KEY_FORMAT, "The API key")
         if not item or not hmac.compare_digest(item["digest"], _digest(key)):
@@ -73,6 +72,11 @@ class ApiKeys:
         if record.expires_at is not None and record.expires_at <= time.time():
             raise UnauthorizedError("The API key has expired.")
         return record.caller()
+
+
+def id_of(key: str) -> str | None:
+    match = _KEY.fullmatch(key)
+    return match["id"] if match else None
 
 
 def _pk(id: str) -> str:

@@ -27,7 +27,7 @@ class Backend:
         self.libraries = Libraries(services)
         self.retriever = Retriever(services)
         self.stop_flags = StopFlags(services)
-        self.runner = Runner(services.environment, Agent(services, self.retriever), self.stop_flags)
+        self.runner = Runner(services, Agent(services, self.retriever), self.stop_flags)
 
     def settings(self) -> Settings:
         """Blocking."""

@@ -27,8 +27,10 @@ class Gate:
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app = app
         self._backend = backend
-        self._environment = backend.services.environment
-        self._hosts = {host.strip().lower() for host in self._environment.allowed_hosts.split(",") if host.strip()}
+        self._services = backend.services
+        self._hosts = {
+            host.strip().lower() for host in self._services.environment.allowed_hosts.split(",") if host.strip()
+        }
         self._loop: asyncio.AbstractEventLoop | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -38,7 +40,7 @@ class Gate:
         if (loop := asyncio.get_running_loop()) is not self._loop:
             self._loop = loop
             loop.set_default_executor(ThreadPoolExecutor(MAX_THREADS, "chat"))
-        invocation = scope["invocation"] = Invocation.of(scope, self._environment)
+        invocation = scope["invocation"] = Invocation.of(scope, self._services.environment)
         with request_scope(invocation.request_id):
             await self._serve(scope, receive, send, {**_SAFE_HEADERS, "X-Request-Id": invocation.request_id})
 
@@ -68,14 +70,14 @@ class Gate:
                 log_failure("The reply broke off", error)
             response = None if started else error_response(error)
             if response is None or response.status_code >= 500:
-                emit_metrics(self._environment, "chat", counts={"ServerErrors": 1})
+                emit_metrics(self._services.environment, "chat", counts={"ServerErrors": 1})
             if response:
                 await response(scope, receive, send_with_headers)
 
     async def _cors_headers(self, headers: Headers) -> dict[str, str]:
         """Raises for a Host or Origin that a local stack must not serve: any site could reach it through a browser."""
         host, origin = headers.get("host", "").lower(), headers.get("origin")
-        if self._environment.allowed_hosts and host not in self._hosts:
+        if self._services.environment.allowed_hosts and host not in self._hosts:
             raise ForbiddenError("This server does not answer to that Host.", code="forbidden_host")
         own = {f"{scheme}://{name}" for scheme in ("http", "https") for name in (host, *self._hosts)}
         if origin is None or origin.lower() in own:

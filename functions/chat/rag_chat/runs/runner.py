@@ -12,8 +12,8 @@ from rag_chat.agent.question import Question
 from rag_chat.conversations.turn import Recorder, Turn
 from rag_chat.runs.metrics import report
 from rag_chat.runs.stopping import StopFlags
-from rag_core.environment import Environment
 from rag_core.observability import log_failure
+from rag_core.services import Services
 from rag_core.settings import Settings
 
 SHUTDOWN_SECONDS = 3
@@ -52,8 +52,8 @@ class Run:
 
 
 class Runner:
-    def __init__(self, environment: Environment, agent: Agent, flags: StopFlags) -> None:
-        self._environment = environment
+    def __init__(self, services: Services, agent: Agent, flags: StopFlags) -> None:
+        self._services = services
         self._agent = agent
         self._flags = flags
         self._running: dict[Run, asyncio.Task[None]] = {}
@@ -91,7 +91,7 @@ class Runner:
             last = Error(code="not_saved", message="The answer is complete, but could not be saved.", usage=last.usage)
             recorder.record(last)
         try:
-            report(self._environment, run.turn, run.owner, first_token_ms)
+            report(self._services.environment, run.turn, run.owner, first_token_ms)
         finally:
             run.say(last)
 

@@ -1,5 +1,6 @@
 """The page, and what it needs to know before and after sign-in."""
 
+import hashlib
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -73,15 +74,20 @@ def page(backend: Backend) -> Response:
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
     html = (WEB / "index.html").read_bytes()
+    if not backend.services.environment.is_local:
+        # Each file costs a Lambda invocation, so browsers keep them, under a path that changes when any of them does.
+        html = html.replace(b'"/static/', f'"/static/{_edition()}/'.encode())
     return Response(html, media_type="text/html", headers={"Content-Security-Policy": policy})
 
 
 @endpoints.add("GET /static/{path:path}", public=True, replies={"*/*": str})
 async def static_file(path: str) -> Response:
     """The app's scripts and styles."""
-    if not (file := _static_files().get(path)):
+    edition, _, name = path.partition("/") if path.startswith("@") else ("", "", path)
+    if not (file := _static_files().get(name)):
         raise NotFoundError("There is no such file.")
-    return Response(file.read_bytes() or b"\n", media_type=_MEDIA_TYPES[file.suffix])
+    headers = {"Cache-Control": "public, max-age=31536000, immutable"} if edition and edition == _edition() else {}
+    return Response(file.read_bytes() or b"\n", media_type=_MEDIA_TYPES[file.suffix], headers=headers)
 
 
 @endpoints.add("GET /api/config", public=True)
@@ -107,6 +113,14 @@ def me(call: Call) -> Me:
 def _static_files() -> dict[str, Path]:
     """A request's path is only ever looked up here, never opened."""
     return {file.relative_to(WEB).as_posix(): file for file in WEB.rglob("*") if file.suffix in _MEDIA_TYPES}
+
+
+@cache
+def _edition() -> str:
+    digest = hashlib.sha256()
+    for name, file in sorted(_static_files().items()):
+        digest.update(name.encode() + file.read_bytes())
+    return f"@{digest.hexdigest()[:12]}"
 
 
 def _reached_origins(backend: Backend) -> list[str]:
