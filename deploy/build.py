@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -40,13 +41,15 @@ def build(name: str, artifact: Path, architecture: str) -> None:
     # Copied, since a link would let a later change to the artifact reach uv's cache.
     run(uv(), "pip", "install", *for_lambda, "--no-deps", "--link-mode", "copy", "--target", target, *sorted(pins))
     _drop_installer_files(target)
+    # Some wheels hold files that they never import and that do not compile, such as ones for Python 2.
+    subprocess.run(_compiler(target, part.mounted_at), capture_output=True)
     for item in part.contents:
         if (part.folder / item).is_dir():
             shutil.copytree(part.folder / item, target / item, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+            run(*_compiler(target / item, f"{part.mounted_at}/{item}"))
         else:
             shutil.copyfile(part.folder / item, target / item)
             (target / item).chmod(0o755)
-    _compile(target, part.mounted_at)
 
 
 def _pins(part: Part, for_lambda: list[str]) -> set[str]:
@@ -65,10 +68,10 @@ def _drop_installer_files(target: Path) -> None:
         file.unlink(missing_ok=True)
 
 
-def _compile(target: Path, mounted_at: str) -> None:
+def _compiler(folder: Path, mounted_at: str) -> list[str | Path]:
     # SAM's zips date every file 1980, so bytecode that is checked by date would be ignored at each cold start.
     options = ["-q", "-j", "0", "--invalidation-mode", "unchecked-hash", "-d", mounted_at]
-    run(lambda_python(), "-I", "-m", "compileall", *options, target)
+    return [lambda_python(), "-I", "-m", "compileall", *options, folder]
 
 
 def _template_architecture() -> str:
