@@ -331,8 +331,6 @@ Resources:
           DEAD_LETTER_QUEUE_ARN: !GetAtt DeadLetterQueue.Arn
           # Unset on AWS. `sam local invoke` can override only what is declared.
           LOCAL_AWS_URL: ""
-          OPENAI_API_KEY: ""
-          EMBEDDING_API_KEY: ""
           DEFAULT_SETTINGS: ""
       Events:
         Changes:
@@ -366,9 +364,6 @@ Resources:
         Variables:
           LOCAL_AWS_URL: ""
           LOCAL_AWS_PUBLIC_URL: ""
-          OPENAI_API_KEY: ""
-          EMBEDDING_API_KEY: ""
-          RERANK_API_KEY: ""
           RERANK_MODEL: ""
           DEFAULT_SETTINGS: ""
           SETTINGS_TTL_SECONDS: ""
@@ -409,11 +404,11 @@ Resources:
                 Resource: [!GetAtt Table.Arn, !Sub "${Table.Arn}/index/listing"]
               - Sid: WriteOwnRecords
                 Effect: Allow
-                Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:BatchWriteItem]
+                Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
-                    dynamodb:LeadingKeys: ["conversation#*", "run#*", "rate#*", "feedback#*"]
+                    dynamodb:LeadingKeys: ["conversation#*", "run#*", "rate#*"]
               - Sid: Documents
                 Effect: Allow
                 Action: [s3:GetObject, s3:PutObject, s3:DeleteObject]

@@ -20,7 +20,6 @@ from relay import relay
 
 DOCKER_HOST_NAME = "host.docker.internal"
 _LOOPBACK_URL = re.compile(r"^(https?://)(?:127\.0\.0\.1|localhost):(\d+)")
-_KEYS = ("OPENAI_API_KEY", "EMBEDDING_API_KEY", "RERANK_API_KEY")
 
 
 def dev_environment(data_dir: Path) -> dict[str, str]:
@@ -29,8 +28,7 @@ def dev_environment(data_dir: Path) -> dict[str, str]:
         socket.create_connection(("127.0.0.1", _loopback_port(environment["LOCAL_AWS_URL"])), timeout=3).close()
     except OSError:
         sys.exit(f"No `agentic-rag dev` is running on {data_dir}. Start `make dev` first, or set DATA_DIR.")
-    # `dev` writes no key to disk.
-    return {name: os.environ[name] for name in _KEYS if name in os.environ} | environment
+    return environment
 
 
 def for_container(environment: dict[str, str], api_port: int) -> dict[str, str]:
