@@ -21,14 +21,25 @@ import jwt
 import oidc_provider_mock
 from authlib.oauth2 import OAuth2Request
 from cryptography.hazmat.primitives.asymmetric import rsa
+from oidc_provider_mock._app import OpenIDCode
 from werkzeug.serving import make_server
 
 CLIENT_ID = "agentic-rag-page"
 
-# The mock's last release for Python 3.11 reads three attributes that Authlib has since moved to `payload`.
-for moved in ("redirect_uri", "scope", "data"):
-    if not hasattr(OAuth2Request, moved):
-        setattr(OAuth2Request, moved, property(attrgetter(f"payload.{moved}")))
+
+def _fit_mock_to_authlib():
+    """The mock's last release for Python 3.11 uses parts of Authlib that have since been renamed."""
+    for moved in ("redirect_uri", "scope", "data"):
+        if not hasattr(OAuth2Request, moved):
+            setattr(OAuth2Request, moved, property(attrgetter(f"payload.{moved}")))
+
+    def claims(extension, _):
+        config = extension.get_jwt_config(None)
+        return {"iss": config["iss"], "exp": int(time.time()) + config["exp"]}
+
+    if "get_jwt_config" in vars(OpenIDCode):
+        OpenIDCode.get_client_claims = claims
+        OpenIDCode.resolve_client_private_key = lambda extension, _: extension.get_jwt_config(None)["key"]
 
 
 class OidcServer:
@@ -39,6 +50,7 @@ class OidcServer:
         self.is_down = False
         self._challenges = {}
         self.rotate()
+        _fit_mock_to_authlib()
         app = oidc_provider_mock.app(
             access_token_max_age=timedelta(seconds=token_seconds),
             user_claims=[oidc_provider_mock.User(sub=name, claims=self._claims(name)) for name in self.users],
