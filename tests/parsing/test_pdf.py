@@ -1,10 +1,12 @@
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import pypdfium2
 import pytest
 
 from rag_ingest.parsing import limits
+from rag_ingest.parsing import pdf as reader
 from rag_ingest.parsing.pdf_text import mend_glyphs
 from rag_ingest.parsing.result import UnreadableError
 from tests.parsing.samples import PNG, SCAN, lines, pdf, read
@@ -129,3 +131,24 @@ def test_attachments():
     parsed = read(buffer.getvalue(), "a.pdf")
     assert parsed.text == "Cover\n\n# Attachment: inner.pdf\n\nInner words."
     assert "photo.png was not read" in parsed.warnings[0]
+
+
+def test_text_that_the_layout_analysis_drops_is_kept(monkeypatch):
+    analyse = reader._pages
+
+    def without_the_last_line(data, count):
+        for number, page in analyse(data, count):
+            yield number, replace(page, blocks=page.blocks[:-1], text_items=page.text_items[:-1])
+
+    monkeypatch.setattr(reader, "_pages", without_the_last_line)
+    assert read(pdf(lines("Body.") + lines("Margin note", y=100)), "a.pdf").text == "Body.\n\nMargin note"
+
+
+def test_pages_are_still_read_when_the_layout_analysis_fails(monkeypatch):
+    def fail(*_, **__):
+        raise reader.ParseError("failed")
+
+    monkeypatch.setattr(reader.LiteParse, "parse_batches", fail)
+    parsed = read(pdf(lines("One."), lines("Two.")), "a.pdf")
+    assert (parsed.text, parsed.page_starts) == ("One.\n\nTwo.", [(0, 1), (6, 2)])
+    assert "layout of pages 1-2" in parsed.warnings[0]

@@ -143,3 +143,8 @@ def test_one_bad_sidecar_field_spares_the_others():
     metadata, warnings = read_sidecar(b'{"metadataAttributes": {"a": {"value": {"type": "NUMBER"}}, "b": NaN}}')
     assert metadata == {"b": "nan"}
     assert "'a'" in warnings[0]
+
+
+def test_the_first_document_of_a_yaml_file_is_not_front_matter():
+    text = "---\nkind: Service\n---\nkind: Deployment\n"
+    assert read(text, "app.yaml").text == text

@@ -130,3 +130,8 @@ def test_attachments_nest_only_so_deep():
         mail.add_attachment(data, "application", "octet-stream", filename="inner.eml")
         data = mail.as_bytes()
     assert "nested" in read(data, "a.eml").warnings[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+def test_mail_saved_again_by_an_editor(encoding):
+    assert read("Subject: 年假\r\n\r\n十五天".encode(encoding), "a.eml").text == "# 年假\n\n十五天"

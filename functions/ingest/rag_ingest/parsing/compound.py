@@ -24,12 +24,15 @@ def read_compound(data: bytes) -> Parsed:
     except (OSError, ValueError) as error:
         raise UnreadableError(DAMAGED) from error
 
+    # Some programs leave out unused sectors at the end, which Office accepts and anydoc does not.
+    padding = bytes(-len(data) % 512 + 512 * 128)
+
     def stream(name: str) -> bytes:
         return bytes(container.openstream(name).read()) if container.exists(name) else b""
 
     def with_stream(name: str, content: bytes) -> bytes:
         container.write_stream(name, content)
-        return buffer.getvalue()
+        return buffer.getvalue() + padding
 
     if container.exists("EncryptedPackage"):
         raise UnreadableError(office.PASSWORD)
@@ -38,7 +41,7 @@ def read_compound(data: bytes) -> Parsed:
     elif name := next((name for name in ("Workbook", "Book") if container.exists(name)), None):
         parsed = xls.read_xls(stream(name), lambda content: with_stream(name, content))
     elif container.exists("PowerPoint Document"):
-        parsed = Parsed(office.Writer(office.load(data, "ppt")).markdown())
+        parsed = Parsed(office.Writer(office.load(data + padding, "ppt")).markdown())
     elif inner := stream("Package") or stream("CONTENTS"):
         return parse_bytes(inner, "embedded")
     else:

@@ -77,7 +77,7 @@ def kind_of(data: bytes, extension: str) -> str:
     if extension in _BINARY_DOCUMENTS:
         found = "a web page, perhaps from a failed download" if _HTML.match(head) else "something else"
         raise UnreadableError(f"The file is damaged: it is named .{extension} but holds {found}.")
-    return "csv" if extension in _SPREADSHEETS else "text"
+    return "csv" if extension in _SPREADSHEETS else "other-text"
 
 
 def _kind_by_signature(data: bytes, extension: str) -> str | None:

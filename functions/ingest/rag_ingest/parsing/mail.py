@@ -23,7 +23,8 @@ _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pk
 
 
 def read_mail(data: bytes) -> Parsed:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    # Saved as UTF-16 by an editor.
+    if b"\0" in data[:8]:
         data = decode(data)[0].encode()
     message = message_from_bytes(data.removeprefix(codecs.BOM_UTF8).lstrip())
     reader = _Reader()

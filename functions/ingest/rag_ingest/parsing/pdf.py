@@ -29,6 +29,7 @@ _PDFIUM = threading.RLock()
 _FAULTS = {
     "scanned": "There is only a scan or picture on {pages}, and text recognition (OCR) is not available.",
     "garbled": "The fonts on {pages} do not say which characters they draw, so text there may be wrong or missing.",
+    "unordered": "The layout of {pages} could not be analysed, so its tables and columns may be out of order.",
     "damaged": "The file is damaged: {pages} could not be read.",
 }
 
@@ -41,14 +42,12 @@ def read_pdf(data: bytes) -> Parsed:
         hyphenates = not _NEVER_HYPHENATES.search(properties.pop("producer", ""))
         pages = []
         faults: dict[str, list[int]] = {fault: [] for fault in _FAULTS}
-        for number, page in _pages(data):
-            if fault := _fault(page) if page else "damaged":
+        for number, page in _pages(data, len(document)):
+            raw = _raw_text(document, number)
+            mender = Mender(raw, [item.text for item in page.text_items] if page else [raw], hyphenates=hyphenates)
+            pages.append((number, page_text(page, mender) if page else layout.paragraph(mender.mend(mender.raw))))
+            if fault := _fault(page) if page else ("unordered" if raw.strip() else "damaged"):
                 faults[fault].append(number)
-            if page:
-                runs = (item.text for item in page.text_items)
-                pages.append(
-                    (number, page_text(page, Mender(_raw_text(document, number), runs, hyphenates=hyphenates)))
-                )
         warnings = [_FAULTS[fault].format(pages=layout.name_pages(found)) for fault, found in faults.items() if found]
         attachments = _attachments(document, warnings)
     scanned = set(faults["scanned"])
@@ -62,7 +61,7 @@ def read_pdf(data: bytes) -> Parsed:
     return describe(parsed, properties)
 
 
-def _pages(data: bytes) -> Iterator[tuple[int, ParsedPage | None]]:
+def _pages(data: bytes, count: int) -> Iterator[tuple[int, ParsedPage | None]]:
     parser = LiteParse(
         ocr_enabled=False,
         quiet=True,
@@ -77,13 +76,13 @@ def _pages(data: bytes) -> Iterator[tuple[int, ParsedPage | None]]:
         extract_form_fields=True,
         include_complexity=True,
     )
-    try:
+    done = 0
+    with suppress(ParseError):
         for batch in parser.parse_batches(data, batch_size=50):
-            layout.check_page_count(batch.total_pages)
             pages = {page.page_num: page for page in batch.result.pages}
             yield from ((number, pages.get(number)) for number in range(batch.start_page, batch.end_page + 1))
-    except ParseError as error:
-        raise _refusal(error) from error
+            done = batch.end_page
+    yield from ((number, None) for number in range(done + 1, count + 1))
 
 
 def _fault(page: ParsedPage) -> str | None:
@@ -127,13 +126,9 @@ def _open(data: bytes) -> Any:
     try:
         return pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
-        raise _refusal(error) from error
-
-
-def _refusal(error: Exception) -> UnreadableError:
-    if re.search("password|security", str(error), re.I):
-        return UnreadableError("The PDF is protected by a password. Save a copy without one.")
-    return UnreadableError("The PDF is damaged or incomplete, and cannot be opened.")
+        if re.search("password|security", str(error), re.I):
+            raise UnreadableError("The PDF is protected by a password. Save a copy without one.") from error
+        raise UnreadableError("The PDF is damaged or incomplete, and cannot be opened.") from error
 
 
 def _raw_text(document: Any, number: int) -> str:

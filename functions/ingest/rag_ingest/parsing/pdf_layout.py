@@ -13,6 +13,7 @@ from rag_ingest.parsing.pdf_regions import lines_in, table_text
 from rag_ingest.parsing.pdf_text import Mender, mend_glyphs
 
 _BULLET = re.compile("[•·●○◦▪■‣⁃*\ue000-\uf8ff-]?")
+_RUNS_ON = re.compile(r".{39}[\w,]\0[a-z]+[ ,.].*", re.S)
 _LONGEST_HEADING = 150
 
 
@@ -20,9 +21,13 @@ def page_text(page: ParsedPage, mender: Mender) -> str:
     text, previous = "", ""
     for block in _with_whole_headings(page):
         if written := _block(block, page, mender):
-            text += ("\n" if block.kind == previous == "list_item" else "\n\n") + written
+            joint = "\n" if block.kind == previous == "list_item" else "\n\n"
+            # A change of font or of column ends a block in mid-sentence.
+            if block.kind == previous == "paragraph" and _RUNS_ON.fullmatch(f"{text[-40:]}\0{written[:20]}"):
+                joint = " "
+            text += joint + written
             previous = block.kind
-    return layout.join_blocks([text.strip(), _dropped(page, text, mender), *_filled_in(page, text)])
+    return layout.join_blocks([text.strip(), _dropped(page, text, mender), *dict.fromkeys(_filled_in(page, text))])
 
 
 def _with_whole_headings(page: ParsedPage) -> list[LayoutBlock]:
@@ -91,25 +96,31 @@ def _is_heading(block: LayoutBlock, page: ParsedPage) -> bool:
 
 
 def _dropped(page: ParsedPage, written: str, mender: Mender) -> str:
-    """The runs of text that the analysis of the layout left out."""
-    runs = [(item.text, squeeze(mend_glyphs(item.text))) for item in page.text_items]
+    """The text that the analysis of the layout left out, such as a title set sideways."""
     present = squeeze(written)
-    lacking = Counter("".join(letters for _, letters in runs)) - Counter(present)
-    if not lacking:
-        return ""
-    lost = [text for text, letters in runs if letters not in present and not lacking.keys().isdisjoint(letters)]
-    return layout.paragraph(mender.mend(" ".join(lost)))
+    lost = []
+    for runs in ([mend_glyphs(item.text) for item in page.text_items], mender.raw.split("\n")):
+        # Text that was only moved, or that is drawn twice for boldness, is not lost.
+        lacking = Counter(squeeze("".join(runs))) - Counter(present)
+        for run in runs if lacking else ():
+            absent = [word for word in map(squeeze, run.split()) if word not in present]
+            if any(Counter(word) <= lacking and word != word[: len(word) // 2] * 2 for word in absent):
+                lost.append(run)
+                present += squeeze(run)
+    return layout.paragraph(mender.mend("\n".join(lost)))
 
 
 def _filled_in(page: ParsedPage, written: str) -> Iterator[str]:
     """What people added to the page: the values of form fields, and comments."""
+    present = squeeze(written)
     for field in page.form_fields or []:
         value = ", ".join(field.selected_options) or field.value or ""
         if field.type in ("checkbox", "radiobutton", "radio"):
             value = (field.export_value or "Yes") if field.checked else ""
-        if value.strip():
-            yield layout.paragraph(f"{field.alternate_name or field.name or 'Field'}: {value}")
-    present = squeeze(written)
+        # A short value is repeated with its field's name, without which it would mean little.
+        if value.strip() and (len(value) < 60 or squeeze(value) not in present):
+            name = field.alternate_name if len(field.alternate_name or "") in range(1, 100) else field.name
+            yield layout.paragraph(f"{name or 'Field'}: {value}")
     for note in page.annotations or []:
         if note.contents and note.subtype.lower() not in ("link", "popup") and squeeze(note.contents) not in present:
             yield f"Comment: {one_line(note.contents)}"

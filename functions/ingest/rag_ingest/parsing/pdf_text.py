@@ -47,7 +47,7 @@ class Mender:
     """Mends the blocks of one page, judging by its raw text and by the runs in which that is drawn."""
 
     def __init__(self, raw: str, runs: Iterable[str], *, hyphenates: bool) -> None:
-        self._raw = mend_glyphs(raw.replace("\ufffe", "-"))
+        self.raw = mend_glyphs(raw.replace("\ufffe", "-"))
         self._written_gaps = set(_WRITTEN_GAP.findall(_LETTER_SPACED.sub("", mend_glyphs("\n".join(runs)))))
         self._broken_words = {
             (start, end): f"{start}-{end}" if _keeps_hyphen(start, end, raw, hyphenates) else start + end
@@ -55,7 +55,7 @@ class Mender:
         }
         # For each mark, what it was originally, by the characters on both sides, on either side, and on neither.
         self._originals: dict[tuple[str, str, str], set[str]] = defaultdict(set)
-        packed = "".join(self._raw.split())
+        packed = "".join(self.raw.split())
         if (flat := packed.translate(_TO_ASCII)) != packed:
             for match in _FLATTENED.finditer(flat):
                 for context in _contexts(
@@ -66,8 +66,8 @@ class Mender:
     def mend(self, text: str) -> str:
         text = mend_glyphs(text)
         if "*" in text:
-            text = _EMPHASIS.sub(lambda match: match[0] if match[0] in self._raw else match[2], text)
-        text = _ESCAPE.sub(lambda match: match[0] if match[0] in self._raw else match[1], text)
+            text = _EMPHASIS.sub(lambda match: match[0] if match[0] in self.raw else match[2], text)
+        text = _ESCAPE.sub(lambda match: match[0] if match[0] in self.raw else match[1], text)
         for (start, end), whole in self._broken_words.items():
             if start in text and end in text:
                 text = re.sub(rf"\b{start}(- ?)?{end}\b", whole, text)

@@ -15,6 +15,12 @@ def read_text(data: bytes) -> Parsed:
     return _with_front_matter(Parsed(text, is_markdown=False, warnings=warnings))
 
 
+def read_other_text(data: bytes) -> Parsed:
+    """Source code and settings, where a leading `---` block is content: YAML separates its documents that way."""
+    text, warnings = decode(data)
+    return Parsed(text, is_markdown=False, warnings=warnings)
+
+
 def read_markdown(data: bytes) -> Parsed:
     text, warnings = decode(data)
     parsed = _with_front_matter(Parsed(without_image_data(text), warnings=warnings))

@@ -13,6 +13,7 @@ from rag_ingest.parsing.result import Parsed, UnreadableError
 # Named rather than imported: each reader's libraries load with the first file that needs them.
 _READERS = {
     "text": "plain:read_text",
+    "other-text": "plain:read_other_text",
     "markdown": "plain:read_markdown",
     "json": "json_text:read_json",
     "notebook": "json_text:read_notebook",

@@ -92,7 +92,7 @@ class _Workbook:
             elif name == "hyperlink":
                 links.append((element.get("ref", ""), attribute(element, "id")))
             else:
-                index = min(int(element.get("r") or len(rows) + 1), 1 << 20) - 1
+                index = min(int(element.get("r") or 0) or len(rows) + 1, 1 << 20) - 1
                 rows.extend([] for _ in range(index + 1 - len(rows)))
                 self._fill(rows[index], element, numbers)
                 if len(numbers) > 50_000:
