@@ -84,7 +84,7 @@ def test_parts_that_die_come_back_on_their_ports(running):
     for word in ("org.opensearch", "aws.server", "ingest_worker", "rag_chat"):
         dev.part(word).kill()
     write(running.docs / "locks/meanwhile.txt", "ptarmigan")
-    wait_until(lambda: dev.output.count(" is back.") == 4, 120)
+    wait_until(lambda: all(f"{part} is back." in dev.output for part in ("OpenSearch", "AWS", "Ingest", "Chat")), 120)
     expect(dev, "SETNX", "locks/redis.md")
     expect(dev, "ptarmigan", "locks/meanwhile.txt", seconds=60)
     assert set(running.model.authorizations) == {f"Bearer {KEY}"}

@@ -112,20 +112,21 @@ def test_the_event_source_deletes_only_what_the_handler_finished(stack):
     queue = stack.sqs.create_queue(QueueName="fed", Attributes={"VisibilityTimeout": "0"})["QueueUrl"]
     for body in ("good", "bad"):
         stack.sqs.send_message(QueueUrl=queue, MessageBody=body)
+    arn = stack.sqs.get_queue_attributes(QueueUrl=queue, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
     seen = []
 
     def handler(event, context):
         assert context.get_remaining_time_in_millis() > 60_000
         records = SQSEvent(event).records
-        seen.append([(r.body, r.attributes.approximate_receive_count, r.event_source_arn[-4:]) for r in records])
+        seen.append([(r.body, r.attributes.approximate_receive_count, r.event_source_arn == arn) for r in records])
         return {
             "batchItemFailures": [{"itemIdentifier": r["messageId"]} for r in event["Records"] if r["body"] == "bad"]
         }
 
-    source = EventSource(stack.url, queue, handler)
+    source = EventSource(stack.sqs, queue, handler)
     source.deliver()
     source.deliver()
-    assert seen == [[("good", "1", ":fed"), ("bad", "1", ":fed")], [("bad", "2", ":fed")]]
+    assert seen == [[("good", "1", True), ("bad", "1", True)], [("bad", "2", True)]]
 
 
 @pytest.mark.parametrize(

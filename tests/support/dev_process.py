@@ -121,6 +121,6 @@ class DevProcess:
     def run(self, *arguments):
         """Run another command of the CLI against this stack, and return what it printed."""
         command = [self._program, *arguments, "--data-dir", self.data_dir]
-        result = subprocess.run(command, env=self._env, capture_output=True, text=True, timeout=120)
+        result = subprocess.run(command, env=clean_environment(), capture_output=True, text=True, timeout=120)
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout

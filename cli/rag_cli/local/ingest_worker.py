@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rag_cli.local import loopback
+from rag_cli.local.aws import REGION
 from rag_cli.local.resources import declared_resources, local_client
 from rag_core.environment import Environment
 from rag_core.observability import log_failure
@@ -36,12 +37,12 @@ class Context:
 
 
 class EventSource:
-    def __init__(self, aws_url: str, queue_url: str, handler: Handler) -> None:
-        self._sqs = local_client("sqs", aws_url)
+    def __init__(self, sqs: Any, queue_url: str, handler: Handler) -> None:
+        self._sqs = sqs
         self._queue_url = queue_url
         self._handler = handler
-        attributes = self._sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=["QueueArn"])["Attributes"]
-        self._arn: str = attributes["QueueArn"]
+        *_, account, name = queue_url.split("/")
+        self._arn = f"arn:aws:sqs:{REGION}:{account}:{name}"
 
     def deliver(self, wait_seconds: int = 2) -> None:
         """Receive one batch, invoke the handler, and delete the messages that it did not report as failed."""
@@ -76,7 +77,7 @@ class EventSource:
             "md5OfBody": message["MD5OfBody"],
             "eventSource": "aws:sqs",
             "eventSourceARN": self._arn,
-            "awsRegion": self._arn.split(":")[3],
+            "awsRegion": REGION,
         }
 
 
@@ -96,11 +97,12 @@ def main(*health_urls: str) -> None:
     from rag_ingest.handler import handler
 
     environment = Environment.load()
-    aws_url = environment.local_aws_url
+    sqs = local_client("sqs", environment.local_aws_url)
     dead_letters = f"{environment.queue_url.rpartition('/')[0]}/{environment.dead_letter_queue_arn.rpartition(':')[2]}"
-    for source in [EventSource(aws_url, environment.queue_url, handler)] * INSTANCES:
+    source = EventSource(sqs, environment.queue_url, handler)
+    for _ in range(INSTANCES):
         threading.Thread(target=_poll, args=(source, health_urls), daemon=True).start()
-    _poll(EventSource(aws_url, dead_letters, handler), health_urls)
+    _poll(EventSource(sqs, dead_letters, handler), health_urls)
 
 
 if __name__ == "__main__":

@@ -97,6 +97,7 @@ def _log_to(path: Path) -> None:
     handler = logging.FileHandler(path, encoding="utf-8")
     logging.basicConfig(handlers=[handler], level=logging.WARNING)
     cast("logging.StreamHandler[Any]", logger.registered_handler).setStream(handler.stream)
+    logging.getLogger(logger.name).propagate = False
 
 
 def _start_upkeep(stack: Stack, services: Services, docs: Path | None) -> None:
