@@ -33,7 +33,6 @@ async function start() {
   credentialEvents.addEventListener("refused", ({ detail }) => show(() => signInView(detail)), { once: true });
   workspace.me = await request("/api/me");
   keepAwake();
-  workspace.refreshLibraries();
   show(shellView);
 }
 

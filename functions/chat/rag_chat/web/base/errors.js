@@ -12,7 +12,9 @@ export class ApiError extends Error {
 
 /** A headline in the page's language, and the server's own words for the cause. */
 export function describe(error) {
-  const title = t([`error.${error.status}`, `error.${error.code}`, "error.other"].find(hasMessage));
+  const title = t([`error.${error.code}`, `error.${error.status}`, "error.unknown"].find(hasMessage));
   const advice = `advice.${error.code}`;
-  return { title, detail: error.message || (hasMessage(advice) ? t(advice) : "") };
+  const detail = error.message || (hasMessage(advice) ? t(advice) : "");
+  const words = (text) => text.replace(/\p{P}/gu, "");
+  return { title, detail: words(detail) === words(title) ? "" : detail };
 }

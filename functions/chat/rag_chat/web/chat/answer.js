@@ -20,6 +20,16 @@ function codeBlock(pre) {
 const scrollingTable = (table) =>
   h("div", { class: "table", tabindex: 0, role: "group", "aria-label": t("answer.table") }, table);
 
+/** A line may break on either side of a button, which would strand a citation or the full stop after it. */
+function keepWithNeighbours(cite) {
+  const { previousSibling: before, nextSibling: after } = cite;
+  const lead = before instanceof Text ? /(?:\w{1,20}|\P{Z}) ?$/u.exec(before.data.slice(-22))?.[0] : null;
+  const trail = after instanceof Text ? /^[\p{Po}\p{Pe}\p{Pf}]{1,3}/u.exec(after.data)?.[0] : null;
+  if (lead) before.data = before.data.slice(0, -lead.length);
+  if (trail) after.data = after.data.slice(trail.length);
+  wrap(cite, () => h("span", { class: "cited" }, lead, cite, trail));
+}
+
 function nodesOf(html, turn) {
   const template = document.createElement("template");
   template.innerHTML = html;
@@ -29,6 +39,7 @@ function nodesOf(html, turn) {
   for (const cite of block.querySelectorAll(".cite")) {
     const n = Number(cite.dataset.n);
     cite.title = cite.ariaLabel = t("source.label", { n, title: turn.passage(n)?.title ?? "" });
+    keepWithNeighbours(cite);
   }
   return [...block.childNodes];
 }
@@ -49,7 +60,7 @@ export function answerView(turn) {
       shown.push({ html, nodes });
     }
     // What a broken stream said after its last rendering.
-    rest.textContent = turn.ended ? turn.answer.slice(turn.renderedLength) : "";
+    rest.textContent = turn.ended ? turn.answer.slice(turn.renderedLength).trim() : "";
     element.hidden = !shown.length && !rest.textContent;
   }
 

@@ -16,6 +16,7 @@ export function composer(conversation, { signal, onAsk }) {
   const recall = (name) => onDevice.get(workspace.own(name));
   const modeHint = (mode) => t(`mode.${mode}Hint`, { count: workspace.me.max_tool_calls });
   let mode = MODES.includes(recall("mode")) ? recall("mode") : workspace.me.default_mode;
+  let resumed = false;
 
   const input = h("textarea", { rows: 1, dir: "auto", "aria-label": t("chat.question"), "aria-describedby": "hint" });
   const hint = h("p", { id: "hint", class: "hint" });
@@ -34,7 +35,18 @@ export function composer(conversation, { signal, onAsk }) {
     input.style.height = `${input.scrollHeight}px`;
   }
 
+  /** A reopened conversation goes on with the mode and libraries of its last question. */
+  function resume() {
+    const last = conversation.turns.at(-1);
+    resumed = true;
+    if (!last?.library_ids) return;
+    mode = last.mode;
+    modes.querySelectorAll("input")[MODES.indexOf(mode)].checked = true;
+    picker.choose(last.library_ids);
+  }
+
   function render() {
+    if (!resumed && !conversation.loading) resume();
     const excess = [...input.value.trim()].length - workspace.config.max_query_chars;
     hint.textContent = excess > 0 ? t("chat.tooLong", { count: excess }) : modeHint(mode);
     hint.classList.toggle("over", excess > 0);

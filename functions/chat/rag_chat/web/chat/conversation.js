@@ -10,10 +10,12 @@ import { recent } from "./recent.js";
 import { Turn } from "./turn.js";
 
 const STOP_GRACE_MS = 8000;
-const AWAIT_MS = 120_000;
+const LONGEST_RUN_MS = 300_000;
 const AWAIT_INTERVAL_MS = 1500;
 
 const running = new Map();
+
+const stopRun = (messageId) => request(url`/api/chat/${messageId}/stop`, { method: "POST" });
 
 export const openConversation = (id) => running.get(id) ?? new Conversation(id);
 
@@ -69,16 +71,15 @@ class Conversation extends Observable {
     Object.assign(this, { cursor: page.next_cursor }).changed();
   }
 
-  async #awaitSaved({ message_id, question, replaces }) {
+  async #awaitSaved({ message_id, question, replaces, askedAt }) {
     if (!this.turns.some((turn) => turn.message_id === message_id)) {
       const turn = Object.assign(Turn.asked(question), { message_id, phase: "awaited" });
       this.turns = [...this.turns.filter((other) => other.message_id !== replaces), turn];
       this.title ||= question;
       running.set(this.id, this);
       const connection = (this.#connection = new AbortController());
-      const deadline = Date.now() + AWAIT_MS;
       let saved;
-      while (!saved && Date.now() < deadline && !connection.signal.aborted) {
+      while (!saved && Date.now() < askedAt + LONGEST_RUN_MS && !connection.signal.aborted) {
         await new Promise((resolve) => setTimeout(resolve, AWAIT_INTERVAL_MS));
         saved = (await this.#fetch().catch(() => null))?.turns.find((other) => other.message_id === message_id);
       }
@@ -96,7 +97,7 @@ class Conversation extends Observable {
    */
   async ask(question, { mode, libraries }, replaced) {
     const before = this.turns;
-    const turn = Turn.asked(question);
+    const turn = Object.assign(Turn.asked(question), { mode, library_ids: libraries });
     const replaces = replaced?.message_id;
     this.turns = [...before.filter((other) => other !== replaced), turn];
     this.#connection = new AbortController();
@@ -106,6 +107,8 @@ class Conversation extends Observable {
     if (libraries.length) body.library_ids = libraries;
     let events;
     try {
+      // A run that we lost touch with may still be going, and would be saved beside its replacement.
+      if (replaced?.error?.code === "interrupted") await stopRun(replaces).catch(() => null);
       events = serverEvents(await send("/api/chat", { body, signal: this.#connection.signal }));
       const { value: first } = await events.next();
       if (first?.type !== "start") throw new ApiError(first?.code ?? "network", first?.message);
@@ -117,7 +120,7 @@ class Conversation extends Observable {
     }
     this.title ||= question;
     running.set(this.id, this);
-    inTab.set(this.#unsavedName, { message_id: turn.message_id, question, replaces });
+    inTab.set(this.#unsavedName, { message_id: turn.message_id, question, replaces, askedAt: Date.now() });
     recent.touch(this.id, this.title);
     this.changed();
     this.#follow(turn, events);
@@ -151,7 +154,7 @@ class Conversation extends Observable {
     if (!turn.message_id) return connection.abort();
     Object.assign(turn, { phase: "stopping" }).changed();
     const hangUp = () => turn.ended || connection.abort();
-    request(url`/api/chat/${turn.message_id}/stop`, { method: "POST" }).catch(hangUp);
+    stopRun(turn.message_id).catch(hangUp);
     setTimeout(hangUp, STOP_GRACE_MS);
   }
 

@@ -45,5 +45,12 @@ export function libraryPicker(initial, onchoose, signal) {
   }
 
   watch(workspace, signal, render);
-  return { elements: withPopover(anchor, { role: "dialog", "aria-label": t("libraries.pick") }, options), chosen };
+  return {
+    elements: withPopover(anchor, { role: "dialog", "aria-label": t("libraries.pick") }, options),
+    chosen,
+    choose(ids) {
+      wanted = ids;
+      render();
+    },
+  };
 }

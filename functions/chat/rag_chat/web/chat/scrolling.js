@@ -5,7 +5,7 @@ import { iconButton } from "../ui/controls.js";
 
 const NEAR_BOTTOM = 24;
 
-export function followBottom(scroller, content, { signal, growing }) {
+export function followBottom(scroller, content, signal) {
   let following = true;
   let lastTop = 0;
   const gap = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
@@ -36,7 +36,7 @@ export function followBottom(scroller, content, { signal, growing }) {
   scroller.addEventListener("scroll", measure, { passive: true });
   // What the reader has just unfolded or opened should stay under the pointer.
   content.addEventListener("click", ({ target }) => {
-    if (!growing() && target.closest("summary, [data-n]")) following = false;
+    if (target.closest("summary, [data-n]")) following = false;
   }, { capture: true });
 
   return { jump, toBottom };

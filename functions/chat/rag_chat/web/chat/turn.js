@@ -76,7 +76,7 @@ export class Turn extends Observable {
         return this.end({ answer, renderedLength: answer.length, stop_reason, usage });
       }
       case "error":
-        return this.end({ error: event, usage: event.usage ?? null });
+        return this.end({ error: event, renderedLength: this.answer.length, usage: event.usage ?? null });
     }
     this.changed();
   }

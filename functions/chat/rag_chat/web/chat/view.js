@@ -12,6 +12,9 @@ import { recent } from "./recent.js";
 import { followBottom } from "./scrolling.js";
 import { turnView } from "./turn-view.js";
 
+const LIBRARIES_FRESH_MS = 60_000;
+const FIRST_DOCUMENTS_POLL_MS = 4000;
+
 function welcome(libraries) {
   const total = (field) => libraries.reduce((sum, library) => sum + library[field], 0);
   let lead = "";
@@ -35,7 +38,7 @@ export function chatView(id, { signal, reader, setTitle }) {
   const turns = h("div");
   const content = h("div", { class: "column thread" }, head, turns);
   const scroller = h("div", { class: "scroller" }, content);
-  const { jump, toBottom } = followBottom(scroller, content, { signal, growing: () => conversation.busy });
+  const { jump, toBottom } = followBottom(scroller, content, signal);
   const box = composer(conversation, { signal, onAsk: toBottom });
   const element = h("div", { class: "chat" }, scroller, h("div", { class: "dock" }, jump, box.element));
   let parameters = {};
@@ -105,6 +108,14 @@ export function chatView(id, { signal, reader, setTitle }) {
     }
     showSource();
   }
+
+  // The welcome counts documents, and on a first visit they may still be arriving.
+  const poll = setInterval(() => {
+    const arriving = workspace.libraries?.some(({ processing }) => processing);
+    if (arriving && currentState() === "new" && !document.hidden) workspace.refreshLibraries();
+  }, FIRST_DOCUMENTS_POLL_MS);
+  signal.addEventListener("abort", () => clearInterval(poll));
+  if (Date.now() - workspace.askedAt > LIBRARIES_FRESH_MS) workspace.refreshLibraries();
 
   for (const source of [workspace, recent]) source.addEventListener("change", render, { signal });
   watch(conversation, signal, render);

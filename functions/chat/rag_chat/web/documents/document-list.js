@@ -14,7 +14,8 @@ import { Listing } from "./listing.js";
 import { uploadsTo } from "./uploads.js";
 
 const TYPING_PAUSE_MS = 300;
-const REQUEST_SHOWN_MS = 30_000;
+// A retry that fails in the same way leaves no trace in the catalog, so it is not shown for long.
+const REQUEST_SHOWN_MS = { processing: 4000, deleting: 30_000 };
 const STATUS_FILTERS = ["ready", "processing", "failed", "warnings"];
 
 function statusBadge(status) {
@@ -24,7 +25,8 @@ function statusBadge(status) {
 
 function row(record, { open, retry, remove, writable }) {
   const path = pathInLibrary(record);
-  const facts = [path, bytes(record.size), record.chunks > 0 && t("trace.hits", { count: record.chunks }), moment(record.updated_at)];
+  const passages = record.chunks > 0 && t("trace.hits", { count: record.chunks });
+  const facts = [path !== record.title && path, bytes(record.size), passages, moment(record.updated_at)];
   const busy = record.status === "deleting";
   return h(
     "li",
@@ -66,7 +68,7 @@ function filters(listing) {
   });
   text.addEventListener("compositionend", apply);
   status.addEventListener("change", apply);
-  return h("div", { class: "filters" }, text, status);
+  return h("div", { class: "filters" }, text, h("div", { class: "select" }, status, icon("chevron")));
 }
 
 function pager(listing, list) {
@@ -92,7 +94,7 @@ export function documentList(library, { signal, reader }) {
 
   async function change(record, status, path, method) {
     await request(path, { method });
-    requested.set(record.id, { status, since: record.updated_at, until: Date.now() + REQUEST_SHOWN_MS });
+    requested.set(record.id, { status, since: record.updated_at, until: Date.now() + REQUEST_SHOWN_MS[status] });
     listing.expectChange();
     render();
   }

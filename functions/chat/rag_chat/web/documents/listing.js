@@ -25,11 +25,13 @@ export class Listing extends Observable {
   #timer = 0;
   #delay = FIRST_POLL_MS;
   #expectingUntil = 0;
+  #countedAt = Date.now();
 
   constructor(library, signal) {
     super();
     Object.assign(this, { library, signal });
     signal.addEventListener("abort", () => this.#pause());
+    workspace.addEventListener("change", () => this.#timer || this.#pollIfChanging(), { signal });
     document.addEventListener("visibilitychange", () => document.hidden || this.refresh(), { signal });
   }
 
@@ -56,12 +58,16 @@ export class Listing extends Observable {
 
   #poll(cost = 1) {
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => {
-      if (document.hidden || this.signal.aborted) return;
-      workspace.refreshLibraries();
-      this.refresh();
-    }, Math.max(this.#delay * cost, (this.error?.retryAt ?? 0) - Date.now()));
+    const delay = Math.max(this.#delay * cost, (this.error?.retryAt ?? 0) - Date.now());
+    this.#timer = setTimeout(() => document.hidden || this.signal.aborted || this.refresh(), delay);
     this.#delay = Math.min(this.#delay * 1.3, SLOWEST_POLL_MS);
+  }
+
+  /** Counting libraries reads the whole catalog, so it is done sparingly unless this page has changed. */
+  #recount(changed) {
+    if (!changed && Date.now() - this.#countedAt < SLOWEST_POLL_MS) return;
+    this.#countedAt = Date.now();
+    workspace.refreshLibraries();
   }
 
   #matches(record) {
@@ -84,15 +90,22 @@ export class Listing extends Observable {
         cursor = page.next_cursor;
         requests++;
       } while (cursor && found.length < (this.filtered ? FILTERED_PAGE : 1));
+      if (this.documents) this.#recount(JSON.stringify(found) !== JSON.stringify(this.documents));
       Object.assign(this, { documents: found, nextCursor: cursor, error: null });
     } catch (error) {
       if (signal.aborted) return;
-      // A library with no documents does not exist yet.
+      // A library with no documents does not exist.
+      if (error.status === 404 && this.documents?.length) this.#recount(true);
       Object.assign(this, error.status === 404 ? { documents: [], nextCursor: null, error: null } : { error });
     }
     this.changed();
+    this.#pollIfChanging(Math.max(requests, 1));
+  }
+
+  #pollIfChanging(cost) {
     const library = workspace.libraries?.find(({ id }) => id === this.library);
     const processing = library?.processing > 0 || this.documents?.some(({ status }) => status === "processing");
-    if (processing || this.#expectingUntil > Date.now()) this.#poll(Math.max(requests, 1));
+    if (processing || this.#expectingUntil > Date.now()) this.#poll(cost);
+    else this.#timer = 0;
   }
 }

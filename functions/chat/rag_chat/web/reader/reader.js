@@ -6,7 +6,7 @@ import { t } from "../base/i18n.js";
 import { button, iconButton } from "../ui/controls.js";
 import { icon } from "../ui/icons.js";
 import { empty, failure, loading, notice, toastFailure } from "../ui/notices.js";
-import { textWindow } from "./text-window.js";
+import { textWindow, withHeadings } from "./text-window.js";
 
 const LINK_FRESH_MS = 45_000;
 
@@ -129,7 +129,7 @@ export class Reader {
     fill(
       this.#body,
       notice("warning", t(`reader.${state}`), t("reader.saved")),
-      h("div", { class: "document-text saved" }, passage.context && `${passage.context}\n`, passage.text),
+      h("div", { class: "document-text saved" }, passage.context && `${passage.context}\n`, withHeadings(passage.text)),
       state === "changed" && h("div", {}, button(t("reader.current"), openCurrent, { kind: "small" })),
     );
   }

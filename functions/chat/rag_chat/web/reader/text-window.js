@@ -10,24 +10,30 @@ import { toastFailure } from "../ui/notices.js";
 const AROUND = 4000;
 const STEP = 20_000;
 
+/** The text as it is, with its Markdown headings set in bold. */
+export function withHeadings(text) {
+  const heading = (line) => h("b", {}, h("span", { class: "hashes" }, line.split(" ", 1)), line.slice(line.indexOf(" ")));
+  return text.split(/^(#{1,6} .*)$/m).map((part, index) => (index % 2 ? heading(part) : part));
+}
+
 /** Resolves to {element, version}. `span` is the {start, end} to mark, if any. */
 export async function textWindow(documentId, span, signal) {
   const read = (start, end) => request(url`/api/documents/${documentId}/text`, { query: { start, end }, signal });
   const first = await (span ? read(Math.max(0, span.start - AROUND), span.end + AROUND) : read(0, STEP));
   const characters = [...first.text];
-  const between = (from, to) => characters.slice(from - first.start, to - first.start).join("");
+  const between = (from, to) => withHeadings(characters.slice(from - first.start, to - first.start).join(""));
   let start = first.start;
   let end = start + characters.length;
 
   const parts = span
     ? [between(start, span.start), h("mark", {}, between(span.start, span.end)), between(span.end, end)]
-    : first.text;
+    : between(start, end);
   const text = h("div", { class: "document-text" }, parts);
 
   async function more(from, to) {
     const part = await read(from, to);
     if (part.version !== first.version) throw new ApiError("document_changed");
-    return part.text;
+    return h("span", {}, withHeadings(part.text));
   }
 
   const growButton = (label, grow) =>

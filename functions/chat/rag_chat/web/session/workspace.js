@@ -9,8 +9,10 @@ class Workspace extends Observable {
   /** Null until first loaded. */
   libraries = null;
   librariesError = null;
+  askedAt = 0;
 
   async refreshLibraries() {
+    this.askedAt = Date.now();
     try {
       this.libraries = (await request("/api/libraries")).libraries;
       this.librariesError = null;

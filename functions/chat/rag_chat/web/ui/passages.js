@@ -7,7 +7,7 @@ import { t } from "../base/i18n.js";
 const EXCERPT_LENGTH = 400;
 
 function excerpt(text) {
-  const prose = text.replace(/^#{1,6} .*$/gm, "").trim() || text;
+  const prose = text.replace(/^#{1,6} .*$|^[-*] |^[-|: ]+$|`/gm, "").trim() || text;
   return [...prose.replace(/\s+/g, " ")].slice(0, EXCERPT_LENGTH).join("");
 }
 

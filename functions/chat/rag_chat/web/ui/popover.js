@@ -5,10 +5,11 @@ import { iconButton } from "./controls.js";
 import { icon } from "./icons.js";
 
 const GAP = 6;
+const ENOUGH_ROOM = 240;
 
 function position(panel, anchor) {
   const { left, top, bottom } = anchor.getBoundingClientRect();
-  const above = top > innerHeight - bottom;
+  const above = top > innerHeight - bottom && innerHeight - bottom < ENOUGH_ROOM;
   Object.assign(panel.style, {
     top: above ? "auto" : `${bottom + GAP}px`,
     bottom: above ? `${innerHeight - top + GAP}px` : "auto",
