@@ -10,6 +10,7 @@ from rag_cli.commands import config, keys
 from rag_cli.commands.ask import ask
 from rag_cli.commands.dev import dev
 from rag_cli.commands.doctor import doctor
+from rag_cli.commands.eval import evaluate
 from rag_cli.commands.feedback import feedback
 from rag_cli.commands.reindex import reindex
 from rag_cli.commands.status import status
@@ -25,6 +26,7 @@ app = typer.Typer(
 )
 for command in (dev, ask, sync, status, reindex, doctor, feedback):
     app.command()(command)
+app.command("eval")(evaluate)
 app.add_typer(config.app, name="config")
 app.add_typer(keys.app, name="keys")
 

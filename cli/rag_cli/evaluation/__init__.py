@@ -1,0 +1,1 @@
+"""Measuring a stack on a team's own questions."""
