@@ -99,6 +99,12 @@ def test_a_failed_run_is_a_5xx_that_keeps_what_was_said(client, model):
     assert (turn["answer"], turn["error"], turn["stop_reason"]) == ("Half of", body["error"], None)
 
 
+def test_a_provider_error_cut_inside_an_emoji_still_ends_the_stream(client, model):
+    model.script(Reply(status=400, error="too long: \ud83c"))
+    events = client.ask("hello", mode="agent")
+    assert saved_turns(client, events[0])[0]["error"]["message"] == events[-1]["message"]
+
+
 def test_the_turn_is_saved_though_the_client_has_gone(client, model):
     gone = threading.Event()
     model.script(lambda _: gone.wait(20) and Reply(["Still ", "here."], gap=0.1))

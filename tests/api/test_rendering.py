@@ -42,6 +42,11 @@ def test_code_blocks_and_tables():
     assert f'<td class="align-right">{cite(2)}</td>' in render("| a |\n|--:|\n| [2] |", PASSAGES)
 
 
+def test_an_absurdly_wide_table_stays_text():
+    text = "|a" * 200 + "\n" + "|-" * 200 + "\n" + "x\n" * 200
+    assert len(render(text, PASSAGES)) < 3 * len(text)
+
+
 PIECES = [
     *(
         "\n",

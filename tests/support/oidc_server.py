@@ -21,17 +21,25 @@ import jwt
 import oidc_provider_mock
 from authlib.oauth2 import OAuth2Request
 from cryptography.hazmat.primitives.asymmetric import rsa
-from oidc_provider_mock._app import OpenIDCode
+from oidc_provider_mock._app import OpenIDCode, RefreshTokenGrant
 from werkzeug.serving import make_server
 
 CLIENT_ID = "agentic-rag-page"
 
 
 def _fit_mock_to_authlib():
-    """The mock's last release for Python 3.11 uses parts of Authlib that have since been renamed."""
+    """The mock's releases, 0.3 for Python 3.11 and 0.4 for later ones, use parts of Authlib that have since changed."""
     for moved in ("redirect_uri", "scope", "data"):
         if not hasattr(OAuth2Request, moved):
             setattr(OAuth2Request, moved, property(attrgetter(f"payload.{moved}")))
+
+    def extend(extension, grant):
+        if isinstance(grant, RefreshTokenGrant):
+            grant.register_hook(extension.process_token, after=grant.create_token_response)
+        else:
+            super(OpenIDCode, extension).__call__(grant)
+
+    OpenIDCode.__call__ = extend
 
     def claims(extension, _):
         config = extension.get_jwt_config(None)

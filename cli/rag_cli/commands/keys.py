@@ -67,7 +67,7 @@ def revoke(
     from rag_chat.access.keys import ApiKeys, id_of
 
     keys = ApiKeys(open_target(data_dir, stack).services.table)
-    ids = [id] if (id := id_of(key)) else [each.id for each in keys.all() if key in (each.id, each.name)]
+    ids = [own] if (own := id_of(key)) else [each.id for each in keys.all() if key in (each.id, each.name)]
     if not ids:
         raise NotFoundError("No key has that id or name. See `agentic-rag keys list`.")
     if len(ids) > 1:

@@ -1,19 +1,25 @@
 """`python -m rag_chat`: serve on loopback, where Lambda Web Adapter or a local browser finds it."""
 
+import gc
 import os
 import sys
 
-import uvicorn
-
-from rag_chat.api.app import create_app
-from rag_core.errors import ConfigurationError
-
 
 def main() -> None:
+    # Imports make many objects and no garbage. Collecting among them, then and later, only slows a cold start.
+    gc.disable()
+    import uvicorn
+
+    from rag_chat.api.app import create_app
+    from rag_core.errors import ConfigurationError
+
     try:
         app = create_app()
     except ConfigurationError as error:
         sys.exit(error.message)
+    gc.freeze()
+    gc.set_threshold(20_000)
+    gc.enable()
     uvicorn.run(
         app,
         host="127.0.0.1",

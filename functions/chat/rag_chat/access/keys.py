@@ -63,7 +63,8 @@ class ApiKeys:
 
     def verify(self, key: str) -> Caller:
         """Never cached, so that a revoked key fails at once."""
-        item = self._table.get(_pk(id), _SK) if (id := id_of(key)) else None
+        id = id_of(key)
+        item = self._table.get(_pk(id), _SK) if id else None
         if item:
             require_format(item["format"], KEY_FORMAT, "The API key")
         if not item or not hmac.compare_digest(item["digest"], _digest(key)):

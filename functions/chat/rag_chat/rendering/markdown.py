@@ -7,11 +7,14 @@ from re import Match
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, table
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 from mdit_py_cjk_friendly import cjk_friendly  # type: ignore[import-untyped]
 
 from rag_chat.agent.citations import MARKER, numbers_in
+
+MAX_COLUMNS = 40
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,12 @@ def _top_level(tokens: list[Token]) -> Iterator[list[Token]]:
         if token.level == 0 and token.nesting <= 0:
             yield tokens[start : at + 1]
             start = at + 1
+
+
+def _narrow_table(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Short rows are padded to the header's width, so a few kilobytes could otherwise make millions of cells."""
+    bars = state.src.count("|", state.bMarks[line], state.eMarks[line])
+    return bars <= MAX_COLUMNS + 1 and table(state, line, end, silent)
 
 
 def _finish(state: StateCore) -> None:
@@ -87,6 +96,7 @@ def _build() -> MarkdownIt:
     parser = _Parser("commonmark", {"html": False, "xhtmlOut": False, "maxNesting": 50})
     # A definition such as "[1]: https://..." would vanish, and turn earlier citations into links.
     parser.enable(["table", "strikethrough"]).disable("reference").use(cjk_friendly)
+    parser.block.ruler.at("table", _narrow_table, {"alt": ["paragraph"]})
     parser.core.ruler.push("finish", _finish)
     parser.add_render_rule("prose", _render_prose)
     # A model that starts a new line means it.
