@@ -13,8 +13,7 @@ from rag_chat.agent.markup import TextSorter
 from rag_chat.agent.model import ChatModel
 from rag_chat.agent.question import Question
 from rag_chat.agent.reply import Reply
-from rag_chat.search.passage import Passage
-from rag_chat.search.rerank import rerank
+from rag_chat.search.rerank import relevance
 from rag_cli import drift
 from rag_cli.api_client import Api
 from rag_cli.target import Target
@@ -112,8 +111,7 @@ def _rerank(target: Target) -> str:
     settings = target.services.settings.current()
     if not settings.rerank:
         return "off"
-    probes = [Passage.model_construct(title="", section="", context="", text=text) for text in ("leave", "locks")]
-    rerank(target.services, settings, "leave", probes)
+    relevance(target.services, settings, "leave", ["annual leave", "distributed locks"])
     return f"{settings.rerank_model} answers"
 
 

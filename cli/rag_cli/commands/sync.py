@@ -50,7 +50,7 @@ def sync(
     if wait and not dry_run:
         from rag_cli.repair import wait_for
 
-        changed = {key for each in result.uploaded + result.deleted if (key := document_key(each))}
+        changed = set(filter(None, map(document_key, result.uploaded + result.deleted)))
         with indexing_progress() as progress:
             failed = wait_for(services, sorted(changed), progress)
         report_failures(failed)

@@ -115,6 +115,10 @@ class TextSorter:
             return 0
         if not last and _might_become(held, openers + _CLOSES_THOUGHT):
             return 0
+        # A reply that was cut short in the middle of a tag.
+        if len(held) > 4 and not self._code and _might_become(held, _TOOL_TAGS):
+            self.saw_markup = True
+            return 0
         return int(self._window_is_clean(last)) if _JSON_START.match(held) else 1
 
     def _backticks(self, last: bool) -> int:

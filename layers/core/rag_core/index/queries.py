@@ -12,9 +12,11 @@ from rag_core.text import searchable
 Query = dict[str, Any]
 
 TITLE_BOOST = 0.3
-# A Chinese character is two clauses in each of three fields, and OpenSearch allows 1,024 clauses.
-_MAX_KEYWORD_TERMS = 260
-_TERM = re.compile(r"[a-z0-9]+|\w", re.IGNORECASE)
+CHARACTER_BOOST = 0.3
+# A term makes up to four clauses, and OpenSearch allows 1,024.
+_MAX_KEYWORD_TERMS = 200
+_TERM = re.compile(r"[a-zA-Z0-9]+|[^\x00-\x7f]")
+_CHARACTER = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]")
 # Part numbers, error codes and versions: letters and digits in one word, or joined by punctuation.
 _CODE = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)*", re.IGNORECASE)
 _RETURNED = {"excludes": ["vector", "scale", "body_words", "title_words", "terms", "fields", "facets"]}
@@ -47,12 +49,16 @@ def only_live(live: Mapping[str, str | None]) -> Clause:
 
 def keyword_query(text: str, scope: list[Clause], size: int) -> Query:
     words = _shortened(searchable(text))
+    characters = " ".join(dict.fromkeys(_CHARACTER.findall(words)))
     should: list[Clause] = [
         {"match": {"body_words": words}},
+        {"match": {"body_words": {"query": characters, "boost": CHARACTER_BOOST}}},
         {"match": {"title_words": {"query": words, "boost": TITLE_BOOST}}},
         {"match": {"about": {"query": words, "boost": TITLE_BOOST}}},
     ]
-    codes = [code for code in _CODE.findall(words) if not code.isdigit() and re.search(r"\d|_", code)]
+    codes = [
+        code for code in _CODE.findall(words) if len(code) <= 64 and not code.isdigit() and re.search(r"\d|_", code)
+    ]
     should += [{"match_phrase": {"body_words": code}} for code in list(dict.fromkeys(codes))[:8]]
     return _request({"bool": {"should": should, "minimum_should_match": 1, "filter": scope}}, size)
 
@@ -84,7 +90,7 @@ def _request(query: Clause, size: int) -> Query:
 def _shortened(text: str) -> str:
     """Keep both ends of a very long query: a question comes before or after what was pasted with it."""
     terms = list(_TERM.finditer(text))
-    if sum(1 if term[0].isascii() else 2 for term in terms) <= _MAX_KEYWORD_TERMS:
+    if len(terms) <= _MAX_KEYWORD_TERMS:
         return text
-    keep = _MAX_KEYWORD_TERMS // (2 if text.isascii() else 4)
+    keep = _MAX_KEYWORD_TERMS // 2
     return f"{text[: terms[keep - 1].end()]} {text[terms[-keep].start() :]}"

@@ -13,6 +13,12 @@ from rag_core.records import EmbeddingModel, IndexSpec
 # Part of every index's name: a change to the mapping is a move to a new index, as a change of model is.
 INDEX_FORMAT = 1
 
+
+def _analyzer(bigrams: str) -> dict[str, Any]:
+    filters = ["lowercase", bigrams, "asciifolding", "possessives", "stems"]
+    return {"type": "custom", "char_filter": ["identifiers"], "tokenizer": "standard", "filter": filters}
+
+
 _ANALYSIS = {
     "char_filter": {
         # So that `max_tool_calls` and `java.util.concurrent` are found by their words.
@@ -24,16 +30,10 @@ _ANALYSIS = {
         "possessives": {"type": "stemmer", "language": "possessive_english"},
         "stems": {"type": "stemmer", "language": "english"},
     },
-    "analyzer": {
-        "mixed": {
-            "type": "custom",
-            "char_filter": ["identifiers"],
-            "tokenizer": "standard",
-            "filter": ["lowercase", "bigrams", "asciifolding", "possessives", "stems"],
-        }
-    },
+    # A query's characters are asked for apart from its bigrams, so that they can count for less.
+    "analyzer": {"documents": _analyzer("bigrams"), "queries": _analyzer("cjk_bigram")},
 }
-_WORDS = {"type": "text", "analyzer": "mixed"}
+_WORDS = {"type": "text", "analyzer": "documents", "search_analyzer": "queries"}
 _KEYWORD = {"type": "keyword"}
 
 
