@@ -96,7 +96,7 @@ def test_ranks_count_passages():
 
 
 def test_an_unanswerable_question_is_scored_on_abstaining_alone():
-    question = Question(id="q", question="?", answers=["Insufficient information."], type="Unanswerable")
+    question = Question(id="q", question="?", answers=["Insufficient information."], type="Unanswerable.")
     outcome = Outcome(question_id="q", variant="auto", answer="The documents do not say.")
     assert score_answer(question, [], outcome) == {"abstained": 1, "overall": 1}
     for change in ({"sources": [Source(n=1, key="a", text="")]}, {"error_code": "deadline"}):

@@ -47,6 +47,8 @@ def compare(a: Results, b: Results) -> Comparison:
         if alone := [name for name in scored if name not in {pair[used] for pair in pairs}]:
             notes.append(f"{side}: left out {', '.join(alone)}, which the other run lacks.")
         notes += [f"{side}: {note}" for note in cautions(results)]
+    if any("top-n" not in results.settings for results in (a, b)):
+        notes.append("A run made with --url records few settings, so others may differ too.")
     changes = [
         _change(one if one == other else f"{one} → {other}", *runs)
         for (one, other), runs in zip(pairs, shared, strict=True)

@@ -43,7 +43,7 @@ class Question(BaseModel):
 
     @property
     def is_unanswerable(self) -> bool:
-        return not self.evidence and comparable(self.type) in _UNANSWERABLE
+        return not self.evidence and comparable(self.type).rstrip(".。") in _UNANSWERABLE
 
 
 def field_named(name: str) -> str | None:

@@ -86,7 +86,7 @@ def _type_table(scored: Mapping[str, Sequence[Scored]]) -> Table | None:
     metrics += [name for name in ("tokens", "total_ms_median") if any(name in part.metrics for part in types.values())]
     rows = [
         [
-            "" if at else f"{type or 'no type'} ({types[type].runs})",
+            "" if at else f"{type or 'no type'}\u00a0({types[type].runs})",
             name,
             *(shown(metric, part[type].metrics.get(metric)) for metric in metrics),
         ]
