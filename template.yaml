@@ -417,11 +417,11 @@ Resources:
                 Effect: Allow
                 Action: s3:GetObject
                 Resource: !Sub ${ArtifactsBucket.Arn}/*
-              # Without this, a missing key is a 403 and not a 404.
-              - Sid: TellMissingKeys
+              # Without this, text that has just been swept is a 403 and not a 404.
+              - Sid: TellMissingText
                 Effect: Allow
                 Action: s3:ListBucket
-                Resource: [!GetAtt DocumentsBucket.Arn, !GetAtt ArtifactsBucket.Arn]
+                Resource: !GetAtt ArtifactsBucket.Arn
               - Sid: RetryDocuments
                 Effect: Allow
                 Action: sqs:SendMessage
@@ -467,7 +467,7 @@ Resources:
                 Resource: !GetAtt IngestLogs.Arn
               - Sid: Catalog
                 Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
                 Resource: !GetAtt Table.Arn
                 Condition:
                   ForAllValues:StringLike:
