@@ -6,7 +6,7 @@ PARTS := layers/core functions/chat functions/ingest
 
 export SAM_CLI_TELEMETRY := 0
 
-.PHONY: dev install test lint lock
+.PHONY: dev install test bench lint lock
 
 dev: $(INSTALLED) ## Run everything on this machine: make dev DOCS=~/my-documents ARGS="--port 8001"
 	@exec $(BIN)/agentic-rag dev --docs "$(or $(DOCS),examples/documents)" $(ARGS)
@@ -25,14 +25,19 @@ $(INSTALLED): requirements.lock pyproject.toml | $(UV)
 test: $(INSTALLED) ## Run the tests; they start the services they need
 	$(BIN)/pytest $(ARGS)
 
-lint: $(INSTALLED)
+bench: $(INSTALLED) ## Run the benchmarks: make bench ARGS="answering cold_start"
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lint: $(INSTALLED) ## Needs Node.js too, for the page's JavaScript
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm ci --silent
+	npm run --silent lint
 
 COMPILE := $(UV) pip compile --quiet --no-header --no-annotate
-lock: | $(UV) ## Pin every requirements.in, and give each Lambda part its share of the pins
+lock: | $(UV) ## Pin every requirements.in in requirements.lock, which the Lambda build also uses
 	$(COMPILE) --universal --python-version 3.11 $(PARTS:%=%/requirements.in) cli/requirements.in requirements-dev.in -o requirements.lock
 
 -include deploy/sam.mk

@@ -12,20 +12,10 @@ from rag_cli.local.opensearch import OpenSearchServer
 from rag_ingest.parsing.pool import ParserPool
 from tests.support.knn_plugin import plugin_zip
 from tests.support.model_server import ModelServer
+from tests.support.offline import stay_offline
 from tests.support.stack import Stack
 
-# Nothing in the developer's own environment may send a test to a real account or model.
-for name in list(os.environ):
-    if name.startswith(("AWS_", "OPENAI_", "EMBEDDING_", "RERANK_", "OIDC_", "CHAT_MODEL")) and name != "AWS_CA_BUNDLE":
-        del os.environ[name]
-os.environ.update(
-    AWS_ACCESS_KEY_ID="testing",
-    AWS_SECRET_ACCESS_KEY="testing",
-    AWS_DEFAULT_REGION="us-east-1",
-    AWS_EC2_METADATA_DISABLED="true",
-    SAM_CLI_TELEMETRY="0",
-)
-
+stay_offline()
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

@@ -1,5 +1,6 @@
 """The `agentic-rag` command."""
 
+import io
 import os
 import sys
 
@@ -32,6 +33,9 @@ app.add_typer(keys.app, name="keys")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that cannot show Chinese should still get the rest.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app()
     except (RagError, BotoCoreError, ClientError) as error:

@@ -84,6 +84,16 @@ def embed(text, dimensions=64, model=""):
     return vector
 
 
+def provider_variables(url):
+    return {
+        "OPENAI_BASE_URL": url,
+        "OPENAI_API_KEY": "scripted-key",
+        "CHAT_MODEL": "scripted-chat",
+        "EMBEDDING_MODEL": "scripted-embedder",
+        "RERANK_URL": f"{url}/rerank",
+    }
+
+
 class ModelServer:
     def __init__(self, port=0, dimensions=64):
         self.dimensions = dimensions
@@ -129,13 +139,7 @@ class ModelServer:
         return [text for request in self.embedding_requests for text in request["input"]]
 
     def environment(self):
-        return {
-            "OPENAI_BASE_URL": self.url,
-            "OPENAI_API_KEY": "scripted-key",
-            "CHAT_MODEL": "scripted-chat",
-            "EMBEDDING_MODEL": "scripted-embedder",
-            "RERANK_URL": f"{self.url}/rerank",
-        }
+        return provider_variables(self.url)
 
     def _next_reply(self, request):
         if not self.unused:
