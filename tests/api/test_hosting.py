@@ -93,12 +93,13 @@ def test_cors_follows_the_setting_and_covers_errors(chat, stack):
 
 
 def test_the_deadline_header_is_believed_only_behind_the_adapter(deployed, local, model):
-    model.play = lambda _: Reply("Slow.", delay=0.6)
+    model.play = lambda _: Reply("Late.", delay=30)
     body = {"query": "hello", "mode": "agent", "stream": False}
     behind = deployed.client(deployed.new_key()).post("/api/chat", json=body, headers=lambda_context(0.4))
     assert (behind.status_code, behind.json()["error"]["code"]) == (504, "deadline")
-    direct = local.client().post("/api/chat", json=body, headers=lambda_context(0.4))
-    assert direct.json()["answer"] == "Slow."
+    model.play = lambda _: Reply("In time.")
+    direct = local.client().post("/api/chat", json=body, headers=lambda_context(-10))
+    assert direct.json()["answer"] == "In time."
     assert behind.headers["x-request-id"] == "from-lambda" != direct.headers["x-request-id"]
 
 
