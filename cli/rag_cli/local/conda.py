@@ -20,13 +20,14 @@ def install(name: str, specs: Sequence[str], *, cache: Path | None = None, progr
     complete = prefix / ".complete"
     if complete.exists():
         return prefix
-    progress("waiting to download")
     with locked(prefix.with_name(f"{prefix.name}.lock")) as lock:
         if not complete.exists():
             shutil.rmtree(prefix, ignore_errors=True)
             # In a process of its own, because the installer's native threads cannot be interrupted.
             command = python_module("rag_cli.local.conda_install", cache / "conda", prefix, *specs)
             log = prefix.with_name(f"{prefix.name}.log")
-            Child(f"Downloading {name} from conda-forge", command, log, locks=[lock]).run(progress)
+            installer = Child(f"Downloading {name} from conda-forge", command, log, locks=[lock])
+            # Its other output is an error, which is raised instead.
+            installer.run(lambda line: progress(line) if line.startswith(("reading ", "downloading ")) else None)
             complete.touch()
     return prefix

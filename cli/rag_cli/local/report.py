@@ -36,21 +36,19 @@ def progress_of(part: str) -> Callable[[str], None]:
 
 class IndexingReport:
     def __init__(self) -> None:
-        self._progress = progress_of("Documents")
         self._problems: set[str] = set()
-        self._settled = "0 ready"
+        self._said, self._quiet_until = "0 ready", 0.0
 
     def update(self, documents: Iterable[DocumentSummary], queued: int) -> None:
         documents = list(documents)
         self._name_problems(documents)
         counts = Counter(document.status for document in documents)
         line = f"{counts['ready']} ready" + (f", {counts['failed']} failed" if counts["failed"] else "")
-        if counts["processing"] or queued:
-            self._progress(f"{line}, indexing more")
-            self._settled = ""
-        elif line != self._settled:
+        is_busy = bool(counts["processing"] or queued)
+        line += ", indexing more" if is_busy else ""
+        if line != self._said and (not is_busy or time.monotonic() > self._quiet_until):
             say(f"Documents: {line}")
-            self._settled = line
+            self._said, self._quiet_until = line, time.monotonic() + _REPEAT_SECONDS
 
     def _name_problems(self, documents: list[DocumentSummary]) -> None:
         problems = {
