@@ -3,14 +3,15 @@
 import threading
 import uuid
 
+import flask
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser.chromium import chromium
-from tests.browser.issuer import Issuer
 from tests.browser.tab import Tab
 from tests.support.chat_server import ChatServer
 from tests.support.model_server import ModelServer, sensible
+from tests.support.oidc_server import OidcServer
 
 DOCUMENTS = {
     "handbook/leave.md": "---\nteam: HR\n---\n# Leave policy\n\nStaff have 25 days of annual leave.\n",
@@ -19,6 +20,15 @@ DOCUMENTS = {
 }
 
 expect.set_options(timeout=20_000)
+
+
+class Issuer(OidcServer):
+    """Answers a refresh with a new ID token, which the mock's release for Python 3.11 does not."""
+
+    def _after(self, response):
+        if flask.request.form.get("grant_type") == "refresh_token" and response.status_code == 200:
+            response.set_data(flask.json.dumps({"id_token": self.token("alice")} | response.json))
+        return super()._after(response)
 
 
 # Playwright keeps an event loop running in the main thread, so this must end with the package.
@@ -38,7 +48,7 @@ def stack(browser, new_stack):
 
 @pytest.fixture(scope="package")
 def oidc():
-    with Issuer("alice", ["rag-admin"]) as server:
+    with Issuer({"alice": ["rag-admin"]}) as server:
         yield server
 
 

@@ -46,5 +46,12 @@ for (const type of ["dragover", "drop"]) {
 }
 
 start().catch((error) => {
-  if (error.status !== 401) show(() => h("main", { class: "splash" }, failure(error, () => location.reload())));
+  if (error.status !== 401)
+    show(() =>
+      h(
+        "main",
+        { class: "splash" },
+        failure(error, () => location.reload()),
+      ),
+    );
 });

@@ -22,7 +22,10 @@ function attempt(path, { method, body, query = {}, signal }, token) {
   const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value || value === 0)).toString();
   return fetch(search ? `${path}?${search}` : path, {
     method: method ?? (body ? "POST" : "GET"),
-    headers: { ...(token && { Authorization: `Bearer ${token}` }), ...(body && { "Content-Type": "application/json" }) },
+    headers: {
+      ...(token && { Authorization: `Bearer ${token}` }),
+      ...(body && { "Content-Type": "application/json" }),
+    },
     body: body && JSON.stringify(body),
     signal,
   }).catch(unreachable);

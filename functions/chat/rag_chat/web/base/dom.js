@@ -18,7 +18,7 @@ export function fill(element, ...children) {
   element.replaceChildren(...present(children));
 }
 
-/** Returns a function that refills `element` only when its state differs from last time, sparing focus and selection. */
+/** Returns a function that refills `element` only when its state has changed, sparing focus and selection. */
 export function slot(element, build) {
   let last = Symbol("never filled");
   return (state) => {

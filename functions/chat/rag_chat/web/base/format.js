@@ -25,7 +25,7 @@ export function daysAgo(epochSeconds) {
 
 export function moment(epochSeconds) {
   const style = daysAgo(epochSeconds) === 0 ? { timeStyle: "short" } : { dateStyle: "medium" };
-  return new Date(epochSeconds * 1000).toLocaleString(locale(), style);
+  return new Date(epochSeconds * 1000).toLocaleString(locale(), style).replaceAll(" ", "\u00a0");
 }
 
 export function pathInLibrary({ key, library_id: library }) {

@@ -14,7 +14,12 @@ function codeBlock(pre) {
   const language = /language-(\S+)/.exec(pre.querySelector("code")?.className)?.[1] ?? "";
   const copy = copyButton(t("answer.copyCode"), () => pre.textContent);
   pre.tabIndex = 0;
-  return h("div", { class: "code" }, h("div", { class: "code-bar" }, h("span", { class: "clip" }, language), copy), pre);
+  return h(
+    "div",
+    { class: "code" },
+    h("div", { class: "code-bar" }, h("span", { class: "clip" }, language), copy),
+    pre,
+  );
 }
 
 const scrollingTable = (table) =>

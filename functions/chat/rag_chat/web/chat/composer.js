@@ -51,7 +51,8 @@ export function composer(conversation, { signal, onAsk }) {
     hint.textContent = excess > 0 ? t("chat.tooLong", { count: excess }) : modeHint(mode);
     hint.classList.toggle("over", excess > 0);
     input.placeholder = t(conversation.turns.length ? "chat.followUp" : "chat.placeholder");
-    if (document.activeElement === (conversation.busy ? send : stop) && matchMedia("(hover: hover)").matches) input.focus();
+    if (document.activeElement === (conversation.busy ? send : stop) && matchMedia("(hover: hover)").matches)
+      input.focus();
     send.disabled = excess > 0 || !input.value.trim() || conversation.loading || Boolean(conversation.error);
     send.hidden = conversation.busy;
     stop.hidden = !conversation.busy;
@@ -73,7 +74,11 @@ export function composer(conversation, { signal, onAsk }) {
       await asking;
       return true;
     } catch (error) {
-      if (error.name !== "AbortError") fill(problem, failure(error, () => (replaced ? ask(question, replaced) : submit())));
+      if (error.name !== "AbortError")
+        fill(
+          problem,
+          failure(error, () => (replaced ? ask(question, replaced) : submit())),
+        );
       if (error.status === 404) workspace.refreshLibraries();
       return false;
     }
@@ -110,7 +115,12 @@ export function composer(conversation, { signal, onAsk }) {
     event.preventDefault();
     submit();
   };
-  const form = h("form", { class: "composer", onsubmit }, input, h("div", { class: "tools" }, modes, picker.elements, send, stop));
+  const form = h(
+    "form",
+    { class: "composer", onsubmit },
+    input,
+    h("div", { class: "tools" }, modes, picker.elements, send, stop),
+  );
   return {
     element: h("div", { class: "compose column" }, problem, form, hint),
     focus: () => input.focus(),

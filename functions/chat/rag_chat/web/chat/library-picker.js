@@ -10,7 +10,13 @@ import { withPopover } from "../ui/popover.js";
 export function libraryPicker(initial, onchoose, signal) {
   let wanted = initial;
   const label = h("span", { class: "clip" });
-  const anchor = h("button", { type: "button", class: "button quiet small picker" }, icon("folder"), label, icon("chevron"));
+  const anchor = h(
+    "button",
+    { type: "button", class: "button quiet small picker" },
+    icon("folder"),
+    label,
+    icon("chevron"),
+  );
   const chosen = () => wanted.filter((id) => workspace.libraries?.some((library) => library.id === id) ?? true);
 
   function render() {
@@ -39,7 +45,10 @@ export function libraryPicker(initial, onchoose, signal) {
       const count = h("span", { class: "muted", "aria-hidden": true }, documents);
       return h("label", { class: "option" }, boxes.get(id), h("span", { class: "clip" }, name), count);
     };
-    const rows = [option("", t("libraries.all")), workspace.libraries.map(({ id, documents }) => option(id, id, documents))];
+    const rows = [
+      option("", t("libraries.all")),
+      workspace.libraries.map(({ id, documents }) => option(id, id, documents)),
+    ];
     tick();
     return rows;
   }

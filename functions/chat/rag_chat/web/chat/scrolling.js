@@ -4,6 +4,7 @@ import { t } from "../base/i18n.js";
 import { iconButton } from "../ui/controls.js";
 
 const NEAR_BOTTOM = 24;
+const FAR_FROM_BOTTOM = 100;
 
 export function followBottom(scroller, content, signal) {
   let following = true;
@@ -22,7 +23,7 @@ export function followBottom(scroller, content, signal) {
     if (scroller.scrollTop < lastTop && gap() > 1) following = false;
     else if (gap() < NEAR_BOTTOM) following = true;
     lastTop = scroller.scrollTop;
-    jump.hidden = following || gap() < NEAR_BOTTOM;
+    jump.hidden = following || gap() < FAR_FROM_BOTTOM;
   }
 
   const jump = iconButton("down", t("chat.toLatest"), toBottom, { kind: "jump", hidden: true });
@@ -35,9 +36,13 @@ export function followBottom(scroller, content, signal) {
   signal.addEventListener("abort", () => observer.disconnect());
   scroller.addEventListener("scroll", measure, { passive: true });
   // What the reader has just unfolded or opened should stay under the pointer.
-  content.addEventListener("click", ({ target }) => {
-    if (target.closest("summary, [data-n]")) following = false;
-  }, { capture: true });
+  content.addEventListener(
+    "click",
+    ({ target }) => {
+      if (target.closest("summary, [data-n]")) following = false;
+    },
+    { capture: true },
+  );
 
   return { jump, toBottom };
 }

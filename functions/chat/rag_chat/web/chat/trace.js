@@ -12,7 +12,10 @@ const MAX_LIBRARIES_SHOWN = 4;
 function filterText(field, wanted) {
   if (Array.isArray(wanted)) return `${field}: ${wanted.join(" | ")}`;
   if (wanted === null || typeof wanted !== "object") return `${field}: ${wanted}`;
-  const bounds = [["≥", wanted.gte], ["≤", wanted.lte]].filter(([, bound]) => bound !== undefined && bound !== null);
+  const bounds = [
+    ["≥", wanted.gte],
+    ["≤", wanted.lte],
+  ].filter(([, bound]) => bound !== undefined && bound !== null);
   return `${field} ${bounds.map((bound) => bound.join(" ")).join(", ")}`;
 }
 
@@ -35,9 +38,20 @@ function lookup(step, ended) {
   const count = passages && !error && t(passages.length ? "trace.hits" : "trace.noHits", { count: passages.length });
   const head = [
     h("span", { class: "step-line" }, h("span", { class: "query" }, label), scope(step)),
-    count && h("span", { class: "step-found" }, h("span", { class: "clip" }, count, titles && ` · ${titles}`), titles && icon("chevron")),
+    count &&
+      h(
+        "span",
+        { class: "step-found" },
+        h("span", { class: "clip" }, count, titles && ` · ${titles}`),
+        titles && icon("chevron"),
+      ),
   ];
-  const hits = () => h("div", { class: "hits" }, passages.map((passage) => passageCard(passage, { "data-n": passage.n })));
+  const hits = () =>
+    h(
+      "div",
+      { class: "hits" },
+      passages.map((passage) => passageCard(passage, { "data-n": passage.n })),
+    );
   return h(
     "li",
     { class: `step ${step.type}` },
@@ -64,7 +78,11 @@ function headline({ searches, passages, troubled }) {
   const text = searches
     ? `${t("trace.searches", { count: searches })} · ${t("trace.hits", { count: passages })}`
     : t("trace.noSearch");
-  return [text, troubled && h("span", { class: "problem warning" }, icon("alert"), t("trace.troubled")), icon("chevron")];
+  return [
+    text,
+    troubled && h("span", { class: "problem warning" }, icon("alert"), t("trace.troubled")),
+    icon("chevron"),
+  ];
 }
 
 export function traceView(turn) {

@@ -70,20 +70,24 @@ export function turnView(turn, { conversation, signal, retry, openSource }) {
   const stopNote = () => hasMessage(`stop.${turn.stop_reason}`) && t(`stop.${turn.stop_reason}`);
 
   const showStatus = slot(status, (key) => key && t(key));
-  const showEnding = slot(ending, (ended) => ended && [
-    turn.error && failure(turn.error, () => retry(turn)),
-    stopNote() && h("p", { class: "stop-note" }, icon("info"), stopNote()),
-    turn.sources.length > 0 &&
-      h("div", { class: "sources", role: "group", "aria-label": t("source.list") }, turn.sources.map(sourceChip)),
-    h(
-      "div",
-      { class: "actions" },
-      turn.answer && copyButton(t("answer.copy"), () => asMarkdown(turn)),
-      !turn.error && iconButton("retry", t("answer.retry"), () => retry(turn), { kind: "retry" }),
-      turn.answer && feedback.elements,
-      usageLine(turn),
-    ),
-  ]);
+  const showEnding = slot(
+    ending,
+    (ended) =>
+      ended && [
+        turn.error && failure(turn.error, () => retry(turn)),
+        stopNote() && h("p", { class: "stop-note" }, icon("info"), stopNote()),
+        turn.sources.length > 0 &&
+          h("div", { class: "sources", role: "group", "aria-label": t("source.list") }, turn.sources.map(sourceChip)),
+        h(
+          "div",
+          { class: "actions" },
+          turn.answer && copyButton(t("answer.copy"), () => asMarkdown(turn)),
+          !turn.error && iconButton("retry", t("answer.retry"), () => retry(turn), { kind: "retry" }),
+          turn.answer && feedback.elements,
+          usageLine(turn),
+        ),
+      ],
+  );
 
   function onclick({ target }) {
     const n = target.closest("[data-n]")?.dataset.n;

@@ -42,12 +42,13 @@ function row(record, { open, retry, remove, writable }) {
       record.warnings.map((warning) => h("p", { class: "problem warning" }, warning)),
     ),
     statusBadge(record.status),
-    writable && h(
-      "div",
-      { class: "document-actions" },
-      record.status === "failed" && iconButton("retry", t("documents.retry", { path }), () => retry(record)),
-      iconButton("trash", t("documents.delete", { path }), () => remove(record), { disabled: busy }),
-    ),
+    writable &&
+      h(
+        "div",
+        { class: "document-actions" },
+        record.status === "failed" && iconButton("retry", t("documents.retry", { path }), () => retry(record)),
+        iconButton("trash", t("documents.delete", { path }), () => remove(record), { disabled: busy }),
+      ),
   );
 }
 
@@ -60,7 +61,8 @@ function filters(listing) {
     h("option", { value: "" }, t("status.any")),
     STATUS_FILTERS.map((value) => h("option", { value }, t(`status.${value}`))),
   );
-  const apply = () => listing.signal.aborted || listing.show({ filter: { text: text.value.trim(), status: status.value } });
+  const apply = () =>
+    listing.signal.aborted || listing.show({ filter: { text: text.value.trim(), status: status.value } });
   let pause;
   text.addEventListener("input", ({ isComposing }) => {
     clearTimeout(pause);

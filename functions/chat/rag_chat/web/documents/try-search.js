@@ -53,7 +53,12 @@ export function trySearch(library, { signal, reader, onResults }) {
   const onkeydown = (event) => event.key === "Enter" && isComposing(event) && event.preventDefault();
   const submit = button(t("search.submit"), null, { type: "submit", kind: "primary" });
   return {
-    element: h("div", { class: "stack" }, h("form", { class: "filters", role: "search", onsubmit, onkeydown }, input, submit), results),
+    element: h(
+      "div",
+      { class: "stack" },
+      h("form", { class: "filters", role: "search", onsubmit, onkeydown }, input, submit),
+      results,
+    ),
     hit: (rank) => passages[rank - 1],
     run(query) {
       if (query === shownQuery) return;

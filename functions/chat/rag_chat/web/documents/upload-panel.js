@@ -53,13 +53,19 @@ function progressView(uploads, signal) {
   const bar = h("progress", { max: 1, "aria-label": t("upload.progress") });
   const list = h("ul");
   const element = h("div", { class: "uploads" }, h("header", {}, summary, buttons), bar, list);
-  const showRows = keyedList(list, { key: (item) => item, state: ({ state, progress }) => [state, progress], build: row });
+  const showRows = keyedList(list, {
+    key: (item) => item,
+    state: ({ state, progress }) => [state, progress],
+    build: row,
+  });
   const showSummary = slot(summary, ({ active, sent, total, failed, skipped }) =>
     [
       active ? t("upload.sending", { sent, count: total }) : t("upload.sent", { count: sent }),
       failed && t("upload.failed", { count: failed }),
       skipped && t("upload.skipped", { count: skipped }),
-    ].filter(Boolean).join(" · "),
+    ]
+      .filter(Boolean)
+      .join(" · "),
   );
   const showButtons = slot(buttons, ({ active, retriable }) => {
     if (active) return button(t("action.cancel"), () => uploads.cancel(), { kind: "small" });

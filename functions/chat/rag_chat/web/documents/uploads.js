@@ -65,7 +65,14 @@ class Uploads extends Observable {
     const ordered = files.toSorted((a, b) => b.path.endsWith(SIDECAR) - a.path.endsWith(SIDECAR));
     for (const { file, path, error: unreadable } of ordered) {
       const error = unreadable ?? (file.size > workspace.config.max_file_bytes ? new ApiError("too_large") : null);
-      this.items.push({ file, path, error, progress: 0, state: error ? "failed" : "waiting", hopeless: Boolean(error) });
+      this.items.push({
+        file,
+        path,
+        error,
+        progress: 0,
+        state: error ? "failed" : "waiting",
+        hopeless: Boolean(error),
+      });
     }
     this.#drain();
   }
@@ -80,7 +87,8 @@ class Uploads extends Observable {
   }
 
   cancel() {
-    for (const item of this.in("waiting", "sending")) Object.assign(item, { state: "failed", error: new ApiError("cancelled") });
+    for (const item of this.in("waiting", "sending"))
+      Object.assign(item, { state: "failed", error: new ApiError("cancelled") });
     this.#run.abort();
   }
 
@@ -130,7 +138,10 @@ class Uploads extends Observable {
           await post(uploads[index], item.file, signal, (progress) => {
             item.progress = progress;
             this.changed();
-          }).then(() => settle(item, "sent"), (error) => settle(item, "failed", error));
+          }).then(
+            () => settle(item, "sent"),
+            (error) => settle(item, "failed", error),
+          );
           this.dispatchEvent(new Event("uploaded"));
         }
         this.changed();

@@ -50,7 +50,10 @@ export default {
   "wake.failed": "Search is not answering yet",
 
   "welcome.title": "What would you like to know?",
-  "welcome.ready": ["Ask about your {count} document. Answers cite their sources.", "Ask across {count} documents. Answers cite their sources."],
+  "welcome.ready": [
+    "Ask about your {count} document. Answers cite their sources.",
+    "Ask across {count} documents. Answers cite their sources.",
+  ],
   "welcome.processing": "Your first documents are being read.",
   "welcome.empty": "There are no documents to search yet.",
   "welcome.noAccess": "No documents are shared with you yet. Ask an administrator for access to a library.",
@@ -66,9 +69,12 @@ export default {
   "mode.standard": "Standard",
   "mode.agent": "Agent",
   "mode.auto": "Auto",
-  "mode.standardHint": "One search, then the answer. Fastest for a simple fact.",
-  "mode.agentHint": ["The model may search once, as it sees fit.", "The model plans up to {count} searches. Best for comparisons and several steps."],
-  "mode.autoHint": "Searches once, and again only if needed. Right for most questions.",
+  "mode.standardHint": "One search, then the answer. Fastest for simple facts.",
+  "mode.agentHint": [
+    "The model decides whether to search.",
+    "Plans up to {count} searches. Suits multi-step questions.",
+  ],
+  "mode.autoHint": "One search, more if needed. Suits most questions.",
 
   "run.thinking": "Thinking…",
   "run.searching": "Searching…",
@@ -159,7 +165,8 @@ export default {
   "documents.retry": "Retry {path}",
   "documents.delete": "Delete {path}",
   "documents.deleteTitle": "Delete this document?",
-  "documents.deleteDetail": "“{path}” will be removed from the library and from search. Past answers keep the passages they found.",
+  "documents.deleteDetail":
+    "“{path}” will be removed from the library and from search. Past answers keep the passages they found.",
   "status.any": "Any status",
   "status.ready": "Ready",
   "status.processing": "Processing",

@@ -99,7 +99,11 @@ export class Reader {
     try {
       await load(signal);
     } catch (error) {
-      if (!signal.aborted) fill(this.#body, failure(error, () => this.#run(load)));
+      if (!signal.aborted)
+        fill(
+          this.#body,
+          failure(error, () => this.#run(load)),
+        );
     }
   }
 

@@ -12,7 +12,8 @@ const STEP = 20_000;
 
 /** The text as it is, with its Markdown headings set in bold. */
 export function withHeadings(text) {
-  const heading = (line) => h("b", {}, h("span", { class: "hashes" }, line.split(" ", 1)), line.slice(line.indexOf(" ")));
+  const heading = (line) =>
+    h("b", {}, h("span", { class: "hashes" }, line.split(" ", 1)), line.slice(line.indexOf(" ")));
   return text.split(/^(#{1,6} .*)$/m).map((part, index) => (index % 2 ? heading(part) : part));
 }
 
@@ -37,13 +38,17 @@ export async function textWindow(documentId, span, signal) {
   }
 
   const growButton = (label, grow) =>
-    button(label, async ({ currentTarget }) => {
-      if (currentTarget.ariaDisabled) return;
-      currentTarget.ariaDisabled = true;
-      await grow().catch(toastFailure);
-      currentTarget.ariaDisabled = null;
-      render();
-    }, { kind: "small" });
+    button(
+      label,
+      async ({ currentTarget }) => {
+        if (currentTarget.ariaDisabled) return;
+        currentTarget.ariaDisabled = true;
+        await grow().catch(toastFailure);
+        currentTarget.ariaDisabled = null;
+        render();
+      },
+      { kind: "small" },
+    );
 
   const earlier = growButton(t("reader.earlier"), async () => {
     const from = Math.max(0, start - STEP);

@@ -35,7 +35,7 @@ export function nameInToken() {
   return claims?.name ?? claims?.email;
 }
 
-/** Replaces the `stale` token; false if that takes a new sign-in. An unreachable provider throws and signs no one out. */
+/** Replaces the `stale` token; false if that takes a new sign-in. An unreachable provider throws instead. */
 export async function renew(stale) {
   if (!provider || !credentials()?.refreshToken) return false;
   // A refresh token may be good for one use only, so requests and tabs take turns.

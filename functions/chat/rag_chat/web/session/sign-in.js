@@ -67,6 +67,10 @@ export function signInView(reason) {
       h("label", { class: "check" }, remember, t("signIn.remember")),
       oidc && h("details", {}, h("summary", {}, t("signIn.useKey")), keyForm),
     ),
-    button(LANGUAGES[other].name, () => setLanguage(other), { kind: "quiet", icon: "globe", lang: LANGUAGES[other].tag }),
+    button(LANGUAGES[other].name, () => setLanguage(other), {
+      kind: "quiet",
+      icon: "globe",
+      lang: LANGUAGES[other].tag,
+    }),
   );
 }

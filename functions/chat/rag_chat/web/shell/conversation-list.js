@@ -13,7 +13,13 @@ import { failure, loading, toastFailure } from "../ui/notices.js";
 import { menu } from "../ui/popover.js";
 
 const MAX_TITLE = 200;
-const AGES = [[0, "age.today"], [1, "age.yesterday"], [7, "age.week"], [30, "age.month"], [Infinity, "age.older"]];
+const AGES = [
+  [0, "age.today"],
+  [1, "age.yesterday"],
+  [7, "age.week"],
+  [30, "age.month"],
+  [Infinity, "age.older"],
+];
 
 function rename({ id, title }) {
   askForText({
@@ -51,7 +57,11 @@ function row(entry) {
   return h(
     "li",
     { class: "conversation" },
-    h("a", { class: "option", href: href("chat", entry.id), title: entry.title }, h("span", { class: "clip" }, entry.title)),
+    h(
+      "a",
+      { class: "option", href: href("chat", entry.id), title: entry.title },
+      h("span", { class: "clip" }, entry.title),
+    ),
     menu(t("conversation.actions", { title: entry.title }), [
       { icon: "pencil", label: t("action.rename"), run: () => rename(entry) },
       { icon: "download", label: t("conversation.export"), run: () => download(entry).catch(toastFailure) },
@@ -66,7 +76,12 @@ function withHeadings(conversations) {
     const [, heading] = AGES.find(([days]) => daysAgo(updated) <= days);
     const first = !seen.has(heading);
     seen.add(heading);
-    return first ? [{ id: heading, heading }, { id, title }] : [{ id, title }];
+    return first
+      ? [
+          { id: heading, heading },
+          { id, title },
+        ]
+      : [{ id, title }];
   });
 }
 

@@ -35,7 +35,8 @@ function settings() {
   return withPopover(anchor, { role: "dialog", "aria-label": t("settings.title") }, () => [
     row(t("settings.language"), languages, language, switchLanguage),
     row(t("settings.theme"), themes, theme(), setTheme),
-    signedIn && h("button", { type: "button", class: "option", onclick: signOut }, icon("leave"), t("settings.signOut")),
+    signedIn &&
+      h("button", { type: "button", class: "option", onclick: signOut }, icon("leave"), t("settings.signOut")),
   ]);
 }
 

@@ -4,7 +4,9 @@ import { fill, h } from "../base/dom.js";
 import { t } from "../base/i18n.js";
 import { icon } from "./icons.js";
 
-export const logo = (size) => h("img", { src: "/static/icon.svg", alt: "", width: size, height: size });
+const LOGO = new URL("../icon.svg", import.meta.url);
+
+export const logo = (size) => h("img", { src: LOGO, alt: "", width: size, height: size });
 export const spinner = () => h("span", { class: "spinner", "aria-hidden": true });
 
 export function button(label, onclick, { kind = "", icon: name, ...attributes } = {}) {
@@ -12,7 +14,14 @@ export function button(label, onclick, { kind = "", icon: name, ...attributes } 
 }
 
 export function iconButton(name, label, onclick, { kind = "", ...attributes } = {}) {
-  const all = { type: "button", class: `icon-button ${kind}`, "aria-label": label, title: label, onclick, ...attributes };
+  const all = {
+    type: "button",
+    class: `icon-button ${kind}`,
+    "aria-label": label,
+    title: label,
+    onclick,
+    ...attributes,
+  };
   return h("button", all, icon(name));
 }
 

@@ -18,7 +18,13 @@ export function passageCard(passage, attributes, aside) {
   return h(
     "button",
     { type: "button", class: "passage", ...attributes },
-    h("span", { class: "passage-head" }, number(passage), h("span", { class: "clip" }, h("b", {}, passage.title), where), aside),
+    h(
+      "span",
+      { class: "passage-head" },
+      number(passage),
+      h("span", { class: "clip" }, h("b", {}, passage.title), where),
+      aside,
+    ),
     h("span", { class: "excerpt" }, excerpt(passage.text)),
   );
 }

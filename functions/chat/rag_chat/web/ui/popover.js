@@ -25,7 +25,10 @@ export function withPopover(anchor, attributes, content) {
   anchor.setAttribute("aria-haspopup", attributes.role);
   panel.addEventListener("beforetoggle", ({ newState }) => {
     if (newState !== "open") return;
-    fill(panel, content(() => panel.hidePopover()));
+    fill(
+      panel,
+      content(() => panel.hidePopover()),
+    );
     requestAnimationFrame(() => {
       position(panel, anchor);
       panel.querySelector("input:checked, button")?.focus();
