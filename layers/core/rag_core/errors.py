@@ -5,13 +5,16 @@ from collections.abc import Callable
 from botocore.exceptions import BotoCoreError, ClientError
 from pydantic import ValidationError
 
+from rag_core.text import well_formed
+
 
 class RagError(Exception):
     code = "internal_error"
 
     def __init__(self, message: str, *, code: str | None = None) -> None:
-        super().__init__(message)
-        self.message = message
+        # It may quote a provider or a caller, and UTF-8 cannot carry all that JSON can.
+        self.message = well_formed(message)
+        super().__init__(self.message)
         if code:
             self.code = code
 

@@ -75,7 +75,9 @@ class Agent:
             return self._facets.within(spec, question.libraries, question.filters) if spec else ()
 
         try:
-            return await asyncio.wait_for(asyncio.to_thread(load), _FACETS_WAIT_SECONDS)
+            # Not wait_for, which on Python 3.11 can swallow the cancellation that stops a run.
+            async with asyncio.timeout(_FACETS_WAIT_SECONDS):
+                return await asyncio.to_thread(load)
         except Exception as error:
             log_failure("Going on without metadata values", error)
             return ()

@@ -15,7 +15,6 @@ from rag_chat.runs.stopping import StopFlags
 from rag_core.observability import log_failure
 from rag_core.services import Services
 from rag_core.settings import Settings
-from rag_core.text import well_formed
 
 SHUTDOWN_SECONDS = 3
 
@@ -87,9 +86,6 @@ class Runner:
                     run.say(event)
         except Exception as error:
             log_failure("The agent failed", error, message_id=run.turn.message_id)
-        if isinstance(last, Error):
-            # It may quote a provider, and UTF-8 cannot carry all that JSON can.
-            last.message = well_formed(last.message)
         recorder.record(last)
         if not await _saved(run) and isinstance(last, Done):
             last = Error(code="not_saved", message="The answer is complete, but could not be saved.", usage=last.usage)

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -26,6 +27,10 @@ _BUSY = (429, 502, 503, 504)
 class SearchError(UnavailableError):
     code = "search_failed"
 
+    def __init__(self, message: str, status: object = None) -> None:
+        super().__init__(message)
+        self.status = status
+
 
 class IndexMissingError(SearchError):
     def __init__(self) -> None:
@@ -36,6 +41,7 @@ class ChunkIndex:
     def __init__(self, environment: Environment, session: boto3.Session) -> None:
         self._engine = environment.vector_engine
         self.is_serverless = environment.opensearch_service == "aoss"
+        self._has_multi_search = True
         # The urllib3 signer, because the Requests one signs Content-Length and Serverless refuses that.
         signer = (
             Urllib3AWSV4SignerAuth(session.get_credentials(), environment.aws_region, environment.opensearch_service)
@@ -82,14 +88,10 @@ class ChunkIndex:
             self._bulk(name, [f'{{"delete":{{"_id":"{id}"}}}}\n'.encode() for id in ids], refresh=False)
 
     def search(self, name: str, queries: Sequence[Query]) -> list[dict[str, Any]]:
-        """Run the queries in one request."""
-        body = "".join(f"{{}}\n{json.dumps(query, ensure_ascii=False)}\n" for query in queries)
-        for attempt in range(1, _ATTEMPTS + 1):
-            replies: list[dict[str, Any]] = self._call("POST", f"/{name}/_msearch", body)["responses"]
-            # Also how an index answers in the moment after it was created.
-            if attempt == _ATTEMPTS or not any(reply.get("status") in _BUSY for reply in replies):
-                break
-            _back_off(attempt)
+        """Run the queries, in one request where the server allows."""
+        replies = self._search_together(name, queries) if len(queries) > 1 and self._has_multi_search else None
+        if replies is None:
+            replies = self._search_apart(name, queries)
         for reply in replies:
             if "error" in reply:
                 raise _failure(reply.get("status", 500), reply["error"])
@@ -99,6 +101,33 @@ class ChunkIndex:
 
     def count(self, name: str, generation: str) -> int:
         return int(self.search(name, [count_query(generation)])[0]["hits"]["total"]["value"])
+
+    def _search_apart(self, name: str, queries: Sequence[Query]) -> list[dict[str, Any]]:
+        def one(query: Query) -> Any:
+            return self._call("POST", f"/{name}/_search", _json(query))
+
+        if len(queries) == 1:
+            return [one(queries[0])]
+        with ThreadPoolExecutor(8) as pool:
+            replies = list(pool.map(one, queries))
+        self._has_multi_search = False
+        return replies
+
+    def _search_together(self, name: str, queries: Sequence[Query]) -> list[dict[str, Any]] | None:
+        """None if multi-search itself is refused: that Serverless takes it by POST is not documented."""
+        body = "".join(f"{{}}\n{_json(query)}\n" for query in queries)
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                replies: list[dict[str, Any]] = self._call("POST", f"/{name}/_msearch", body)["responses"]
+            except SearchError as error:
+                if error.status in (403, 404, 405):
+                    return None
+                raise
+            # Also how an index answers in the moment after it was created.
+            if attempt == _ATTEMPTS or not any(reply.get("status") in _BUSY for reply in replies):
+                break
+            _back_off(attempt)
+        return replies
 
     def _bulk(self, name: str, actions: list[bytes], refresh: bool) -> None:
         params = {"refresh": "true"} if refresh and not self.is_serverless else {}
@@ -140,6 +169,10 @@ class ChunkIndex:
                 raise SearchError("OpenSearch's reply is not JSON. Check OPENSEARCH_ENDPOINT.") from error
 
 
+def _json(query: Query) -> str:
+    return json.dumps(query, ensure_ascii=False)
+
+
 def _batches(actions: list[bytes]) -> Iterator[list[bytes]]:
     batch: list[bytes] = []
     size = 0
@@ -164,4 +197,4 @@ def _failure(status: object, error: object) -> SearchError:
         return IndexMissingError()
     if "[index.knn]" in str(error):
         return SearchError("This OpenSearch has no k-NN plugin. Set VECTOR_ENGINE to exact.")
-    return SearchError(f"OpenSearch answered {status} {kind}".strip() + ".")
+    return SearchError(f"OpenSearch answered {status} {kind}".strip() + ".", status)
