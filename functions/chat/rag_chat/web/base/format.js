@@ -7,7 +7,7 @@ const UNITS = ["B", "KB", "MB", "GB"];
 export function bytes(size) {
   const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), UNITS.length - 1);
   const figure = size / 1024 ** power;
-  return `${figure.toLocaleString(locale(), { maximumFractionDigits: figure < 10 ? 1 : 0 })} ${UNITS[power]}`;
+  return `${figure.toLocaleString(locale(), { maximumFractionDigits: figure < 10 ? 1 : 0 })}\u00a0${UNITS[power]}`;
 }
 
 export const seconds = (ms) => t("time.seconds", { count: (Math.max(ms, 100) / 1000).toFixed(1) });

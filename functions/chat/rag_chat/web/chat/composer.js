@@ -103,7 +103,8 @@ export function composer(conversation, { signal, onAsk }) {
   });
   input.addEventListener("keydown", (event) => {
     // A phone's keyboard has no Shift+Enter, so there Enter makes a new line.
-    if (event.key !== "Enter" || event.shiftKey || isComposing(event) || matchMedia("(hover: none)").matches) return;
+    if (event.key !== "Enter" || event.shiftKey || isComposing(event) || matchMedia("(pointer: coarse)").matches)
+      return;
     event.preventDefault();
     submit();
   });
