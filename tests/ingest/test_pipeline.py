@@ -4,6 +4,7 @@ import random
 import pytest
 
 from rag_core.work_queue import Visit
+from rag_ingest import update
 from rag_ingest.pipeline import MAX_HOPS
 from tests.ingest.harness import sections
 from tests.support.prose import document_of
@@ -315,3 +316,15 @@ def test_the_public_documents_through_the_whole_pipeline(stack):
             pages = [p.page for p in stack.search(phrase, [str(n)], top_n=20) if squeezed(phrase) in squeezed(p.text)]
             assert pages, (each["file"], phrase)
             assert not each.get("pages") or each["pages"][at] in pages, (each["file"], phrase)
+
+
+def test_large_files_take_turns(harness, stack, monkeypatch):
+    monkeypatch.setattr(update, "LARGE_FILE_BYTES", 50)
+    harness.put("large.md", sections("x"))
+    harness.put("small.md", "common")
+    with update._large_file:
+        assert harness.step()
+        assert harness.step()
+    assert texts(stack) == ["common"]
+    harness.settle()
+    assert len(texts(stack)) == 6

@@ -24,6 +24,7 @@ FILES = {
     "zh/核验.md": "设备须完成三码核验",
     "zh/分散.md": "三个同事在码头，三天写了代码",
     "zh/全角.md": "ＷｉＦｉ 密码见⼈事部，oﬃce 在⻄楼",
+    "zh/繁體.md": "員工請假須經主管審核",
     "en/leave.md": "Employees are entitled to holidays. Set max_tool_calls in java.util.concurrent. Café.",
     "en/quarterly-budget.md": "# Money\n\nNumbers.",
     "en/long.md": sections("chapter", 7),
@@ -66,6 +67,10 @@ def test_a_chinese_word_needs_no_dictionary(find):
     [
         *[(query, "zh/全角.md") for query in ("wifi", "人事部", "OFFICE", "西楼")],
         *[(query, "en/leave.md") for query in ("ｈｏｌｉｄａｙ", "employee's", "tool calls", "concurrent", "cafe")],
+        ("员工请假", "zh/繁體.md"),
+        ("設備核驗", "zh/核验.md"),
+        ("who is in IT?", "hr/it.md"),
+        ("are to", "en/leave.md"),
         ("quarterly budget", "en/quarterly-budget.md"),
     ],
 )

@@ -7,7 +7,7 @@ from rag_core.table import ConditionFailedError
 from rag_core.work_queue import Visit
 from rag_ingest.lease import Lease
 from rag_ingest.sweeping import sweep
-from rag_ingest.update import Update, Workshop
+from rag_ingest.update import NoRoomError, Update, Workshop
 
 MAX_HOPS = 2_000
 MAX_WAIT_SECONDS = 30
@@ -23,7 +23,7 @@ def visit_key(workshop: Workshop, visit: Visit) -> None:
         queue.send(onward)
         return
     # Waiting takes a new message, since each receive of this one would spend a retry.
-    with suppress(ConditionFailedError):
+    with suppress(ConditionFailedError, NoRoomError):
         if lease := Lease.take(workshop.services.catalog, visit.key, budget.clock):
             with lease:
                 delay = _update(workshop, lease, visit)
@@ -48,6 +48,9 @@ def _update(workshop: Workshop, lease: Lease, visit: Visit) -> float | None:
     try:
         delay = update.run(force=visit.force)
     except ConditionFailedError:
+        raise
+    except NoRoomError:
+        lease.release()
         raise
     except Exception as error:
         update.note_passing_fault(named(error).message)

@@ -1,7 +1,9 @@
 """Bringing one leased document in line with its object."""
 
+import threading
+from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from rag_core.artifacts import Extracted
@@ -31,6 +33,13 @@ LOST_AFTER_SECONDS = 300
 STRAGGLER_SECONDS = 60
 # A file this large is shown as `processing` while it is parsed.
 _SLOW_FILE_BYTES = 200_000
+# Only one file this large is in memory at a time.
+LARGE_FILE_BYTES = 10_000_000
+_large_file = threading.Lock()
+
+
+class NoRoomError(Exception):
+    """This process is busy with another large file."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +75,11 @@ class Update:
                 self._document.size = stored.size
                 source = stored.source()
                 refuse_early(file_name(self._document.key), stored.size)
-                source = stored.identify(self._known_sources())
-                if not force and self._settle(source, state):
-                    return None
-                return self._ingest(stored, source, state)
+                with _room_for(stored):
+                    source = stored.identify(self._known_sources())
+                    if not force and self._settle(source, state):
+                        return None
+                    return self._ingest(stored, source, state)
         except UnreadableError as error:
             self._withdraw("failed", str(error))
             self._document.rejected = source
@@ -224,6 +234,18 @@ class Update:
         if (document.status, document.error) != (status, error):
             document.updated_at = self._now()
         document.status, document.error, document.rejected = status, error and error[:1_000], None
+
+
+@contextmanager
+def _room_for(stored: StoredFile) -> Iterator[None]:
+    is_large = stored.size > LARGE_FILE_BYTES
+    if is_large and not _large_file.acquire(blocking=False):
+        raise NoRoomError
+    try:
+        yield
+    finally:
+        if is_large:
+            _large_file.release()
 
 
 def _same(known: Source, present: Source) -> bool:

@@ -19,7 +19,6 @@ from rag_ingest.parsing.pool import ParserPool
 from rag_ingest.pipeline import give_up, visit_key
 from rag_ingest.update import Workshop
 
-# Memory bounds this: a 100 MB text is held several times over while it is chunked and stored.
 FILES_AT_ONCE = 4
 
 Record = Mapping[str, Any]

@@ -11,7 +11,7 @@ from rag_core.index.schema import chunk_id, chunk_json
 from rag_core.records import Document, Generation, IndexState
 from rag_core.services import Services
 from rag_core.settings import Settings
-from rag_core.text import searchable
+from rag_core.text import keywords, searchable
 from rag_ingest.chunking.chunker import Chunk
 from rag_ingest.vectors import MAX_PACK_VECTORS, DocumentVectors
 
@@ -81,14 +81,14 @@ def _shared_fields(document: Document, generation: Generation) -> dict[str, Any]
 
 def _names(key: str, title: str) -> list[str]:
     """People search for a file by its name as well as by its title."""
-    return list(dict.fromkeys(map(searchable, (title, file_name(key).rsplit(".", 1)[0]))))
+    return list(dict.fromkeys(map(keywords, (title, file_name(key).rsplit(".", 1)[0]))))
 
 
 def _own_fields(generation: Generation, n: int, chunk: Chunk, text: str) -> dict[str, Any]:
     fields = chunk._asdict() | {
         "n": n,
         "text": text[chunk.start : chunk.end],
-        "body_words": embedded_text(generation.title, chunk, text),
+        "body_words": keywords(embedded_text(generation.title, chunk, text)),
     }
     if n == 0:
         # On one chunk only, so that counting values counts documents.

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from rag_core.dates import AmbiguousDateError, read_date
-from rag_core.text import clip_bytes, comparable, searchable, well_formed
+from rag_core.text import clip_bytes, comparable, keywords, well_formed
 
 MAX_FIELDS = 50
 MAX_VALUES = 50
@@ -102,7 +102,7 @@ def filter_terms(metadata: Metadata) -> list[str]:
 def in_brief(metadata: Metadata) -> str:
     """The shortest fields, which tend to be the telling ones (date, author, team), on one line."""
     told = [f"{name}: {', '.join(values)}" for name, values in metadata.items() if name not in ("file_type", "title")]
-    return searchable(clip_bytes("; ".join(sorted(told, key=len)), MAX_BRIEF_BYTES))
+    return keywords(clip_bytes("; ".join(sorted(told, key=len)), MAX_BRIEF_BYTES))
 
 
 def facet_terms(metadata: Metadata) -> list[str]:

@@ -2,7 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
+from functools import cache
 
+_HAN = re.compile("[\u3400-\u9fff]")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 # Look-alikes that NFKC leaves: typographic dashes and quotes, and radicals that PDFs use for whole characters.
 _LOOK_ALIKES = str.maketrans(
@@ -18,9 +21,15 @@ def searchable(text: str) -> str:
     return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).translate(_LOOK_ALIKES)
 
 
+def keywords(text: str) -> str:
+    """As `searchable`, and in Simplified characters, so that either script finds the other."""
+    text = searchable(text)
+    return _to_simplified()(well_formed(text)) if _HAN.search(text) else text
+
+
 def comparable(text: str) -> str:
     """The form in which metadata names and values are matched."""
-    return " ".join(searchable(text).casefold().split())
+    return " ".join(keywords(text).casefold().split())
 
 
 def well_formed(text: str) -> str:
@@ -35,3 +44,12 @@ def estimate_tokens(text: str) -> int:
 
 def clip_bytes(text: str, limit: int) -> str:
     return text[:limit].encode(errors="replace")[:limit].decode(errors="ignore")
+
+
+@cache
+def _to_simplified() -> Callable[[str], str]:
+    # On first use: it would add 30 ms to every cold start.
+    import opencc  # type: ignore[import-untyped]
+
+    convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
+    return convert

@@ -7,7 +7,7 @@ from typing import Any
 from rag_core.embeddings import Vector
 from rag_core.filters import Clause
 from rag_core.records import IndexSpec
-from rag_core.text import searchable
+from rag_core.text import keywords
 
 Query = dict[str, Any]
 
@@ -19,6 +19,12 @@ _TERM = re.compile(r"[a-zA-Z0-9]+|[^\x00-\x7f]")
 _CHARACTER = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]")
 # Part numbers, error codes and versions: letters and digits in one word, or joined by punctuation.
 _CODE = re.compile(r"[a-z0-9]+(?:[-_./:][a-z0-9]+)*", re.IGNORECASE)
+# Documents seldom ask questions, so BM25 would take "which" for a rare and telling word.
+_FILLER = re.compile(
+    r"(?<![\w'./-])(?:an?|and|are|as|at|be|but|by|did|do|does|for|had|has|have|how|if|in|into|is|it|of|on|or|such|that"
+    r"|the|their|then|there|these|they|this|to|was|were|what|when|where|which|who|whom|whose|why|will|with)(?![\w'/-])",
+    re.IGNORECASE,
+)
 _RETURNED = {"excludes": ["vector", "scale", "body_words", "title_words", "terms", "fields", "facets"]}
 # Below this, HNSW's beam is too narrow to find the true neighbours reliably.
 _MIN_BEAM = 100
@@ -48,16 +54,15 @@ def only_live(live: Mapping[str, str | None]) -> Clause:
 
 
 def keyword_query(text: str, scope: list[Clause], size: int) -> Query:
-    words = _shortened(searchable(text))
+    words = _shortened(keywords(text))
+    codes = [c for c in _CODE.findall(words) if len(c) <= 64 and not c.isdigit() and re.search(r"\d|_", c)]
+    words = _without_filler(words)
     characters = " ".join(dict.fromkeys(_CHARACTER.findall(words)))
     should: list[Clause] = [
         {"match": {"body_words": words}},
         {"match": {"body_words": {"query": characters, "boost": CHARACTER_BOOST}}},
         {"match": {"title_words": {"query": words, "boost": TITLE_BOOST}}},
         {"match": {"about": {"query": words, "boost": TITLE_BOOST}}},
-    ]
-    codes = [
-        code for code in _CODE.findall(words) if len(code) <= 64 and not code.isdigit() and re.search(r"\d|_", code)
     ]
     should += [{"match_phrase": {"body_words": code}} for code in list(dict.fromkeys(codes))[:8]]
     return _request({"bool": {"should": should, "minimum_should_match": 1, "filter": scope}}, size)
@@ -94,3 +99,9 @@ def _shortened(text: str) -> str:
         return text
     keep = _MAX_KEYWORD_TERMS // 2
     return f"{text[: terms[keep - 1].end()]} {text[terms[-keep].start() :]}"
+
+
+def _without_filler(text: str) -> str:
+    """Words in capitals stay (IT, WHO), and so does a query of nothing else."""
+    kept = _FILLER.sub(lambda word: word[0] if word[0].isupper() else " ", text)
+    return kept if re.search(r"\w", kept) else text
