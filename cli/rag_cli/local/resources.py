@@ -2,24 +2,21 @@
 
 import functools
 import json
-import os
 from typing import Any
 
-import boto3
-import botocore.session
 import yaml
 from botocore.config import Config
 
 from rag_cli.local import bundled
 from rag_cli.local.aws import REGION
+from rag_core.services import local_session
 
 Properties = dict[str, Any]
 
 
 def local_client(service: str, aws_url: str) -> Any:
     """A client that uses none of the user's credentials, profile or proxies."""
-    ignored = {"profile": (None, None, None, None), "config_file": (None, None, os.devnull, None)}
-    session = boto3.Session("local", "local", region_name=REGION, botocore_session=botocore.session.Session(ignored))
+    session: Any = local_session(REGION)
     return session.client(service, endpoint_url=aws_url, config=Config(proxies={}))
 
 

@@ -82,6 +82,8 @@ class Update:
                     return self._ingest(stored, source, state)
         except UnreadableError as error:
             self._withdraw("failed", str(error))
+            # So that whoever asked for a retry can tell that it has happened.
+            self._document.updated_at = self._now()
             self._document.rejected = source
             logger.info("Unreadable", document_id=self._document.id)
             emit_metrics(self._services.environment, "ingest", counts={"DocumentsFailed": 1})

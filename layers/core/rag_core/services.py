@@ -1,10 +1,12 @@
 """Every client, built on first use and kept across warm invocations."""
 
+import os
 import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import boto3
+import botocore.session
 import openai
 from botocore.config import Config
 
@@ -46,6 +48,12 @@ class lazy(Generic[T]):
         return value
 
 
+def local_session(region: str) -> boto3.Session:
+    """For the local stack: it reads none of the user's credentials, profile or configuration."""
+    ignored = {"profile": (None, None, None, None), "config_file": (None, None, os.devnull, None)}
+    return boto3.Session("testing", "testing", region_name=region, botocore_session=botocore.session.Session(ignored))
+
+
 class Services:
     def __init__(
         self,
@@ -58,6 +66,8 @@ class Services:
         self._given_session = session
         self._search_session = search_session
         self._url = environment.local_aws_url or None
+        # A proxy cannot reach this machine's loopback.
+        self._config = _QUICK.merge(Config(proxies={})) if self._url else _QUICK
         self._model_clients: dict[str, openai.OpenAI] = {}
 
     @lazy
@@ -65,7 +75,7 @@ class Services:
         if self._given_session:
             return self._given_session
         if self.environment.is_local:
-            return boto3.Session("testing", "testing", region_name=self.environment.aws_region)
+            return local_session(self.environment.aws_region)
         return boto3.Session(region_name=self.environment.aws_region)
 
     @lazy
@@ -80,20 +90,20 @@ class Services:
 
     @lazy
     def sqs(self) -> "SQSClient":
-        config = _QUICK.merge(Config(read_timeout=30))
+        config = self._config.merge(Config(read_timeout=30))
         client: SQSClient = self.session.client("sqs", endpoint_url=self._url, config=config)
         return client
 
     @lazy
     def ssm(self) -> "SSMClient":
         # Settings have a fallback, so an outage should cost a request little time.
-        config = _QUICK.merge(Config(read_timeout=3, retries={"mode": "standard", "total_max_attempts": 2}))
+        config = self._config.merge(Config(read_timeout=3, retries={"mode": "standard", "total_max_attempts": 2}))
         client: SSMClient = self.session.client("ssm", endpoint_url=self._url, config=config)
         return client
 
     @lazy
     def dynamodb(self) -> "DynamoDBClient":
-        client: DynamoDBClient = self.session.client("dynamodb", endpoint_url=self._url, config=_QUICK)
+        client: DynamoDBClient = self.session.client("dynamodb", endpoint_url=self._url, config=self._config)
         return client
 
     @lazy
@@ -138,6 +148,6 @@ class Services:
     def _s3_client(self, url: str | None) -> "S3Client":
         # Left alone, boto3 presigns with SigV2 and the global host in older regions.
         config = Config(signature_version="s3v4", s3={"addressing_style": "path" if url else "virtual"})
-        config = _QUICK.merge(config).merge(Config(read_timeout=60))
+        config = self._config.merge(config).merge(Config(read_timeout=60))
         client: S3Client = self.session.client("s3", endpoint_url=url, config=config)
         return client
