@@ -9,14 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rag_core.documents import SIDECAR_SUFFIX, is_litter
+from rag_core.documents import MAX_KEY_BYTES, SIDECAR_SUFFIX, is_litter
 from rag_core.errors import InvalidInputError
 from rag_ingest.parsing.limits import MAX_FILE_BYTES, MIB
 
 if TYPE_CHECKING:
     from rag_core.services import Services
 
-_MAX_KEY_BYTES = 1_024
 _UPLOADS_AT_ONCE = 8
 
 
@@ -122,8 +121,8 @@ def upload_if_changed(services: "Services", key: str, path: Path, etag: str | No
 
 def _problem(path: Path, key: str) -> str | None:
     try:
-        if len(key.encode()) > _MAX_KEY_BYTES:
-            return f"its path is longer than {_MAX_KEY_BYTES:,} bytes"
+        if len(key.encode()) > MAX_KEY_BYTES:
+            return f"its path is longer than {MAX_KEY_BYTES:,} bytes"
         if path.is_dir():
             return "links to folders are not followed"
         if not path.is_file():

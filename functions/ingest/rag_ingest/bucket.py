@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING
 
 from botocore.exceptions import ClientError
 
-from rag_core.documents import SIDECAR_SUFFIX
+from rag_core.documents import MAX_KEY_BYTES, SIDECAR_SUFFIX
 from rag_core.records import Source
 from rag_core.services import Services
 from rag_ingest.parsing.limits import MAX_SIDECAR_BYTES
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 # Raise it when parsing or chunking changes what a file gives: `reindex` then reads every file again.
 PIPELINE_VERSION = 1
-_MAX_KEY_BYTES = 1_024
 
 
 class StoredFile:
@@ -83,7 +82,7 @@ def has_changed(services: Services, key: str, source: Source) -> bool:
 
 
 def _get(services: Services, key: str) -> "GetObjectOutputTypeDef | None":
-    if len(key.encode()) > _MAX_KEY_BYTES:
+    if len(key.encode()) > MAX_KEY_BYTES:
         return None
     try:
         return services.s3.get_object(Bucket=services.environment.documents_bucket, Key=key)

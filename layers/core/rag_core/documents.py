@@ -3,8 +3,12 @@
 import hashlib
 import re
 
+from rag_core.errors import InvalidInputError
+
 DEFAULT_LIBRARY = "default"
 SIDECAR_SUFFIX = ".metadata.json"
+MAX_KEY_BYTES = 1_024
+MAX_LIBRARY_CHARACTERS = 100
 
 _LITTER_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "$recycle.bin", "@eadir"}
 _LITTER_ENDINGS = ("~", ".tmp", ".swp", ".part", ".partial", ".crdownload", "_$folder$")
@@ -37,3 +41,13 @@ def document_key(key: str) -> str | None:
     """The document that a change to this key concerns, if any."""
     key = key.removesuffix(SIDECAR_SUFFIX)
     return None if is_litter(key) or key.endswith(SIDECAR_SUFFIX) else key
+
+
+def check_library_name(name: str) -> None:
+    """For a library that someone is about to make."""
+    if not 0 < len(name) <= MAX_LIBRARY_CHARACTERS or name != name.strip() or not name.isprintable():
+        raise InvalidInputError(
+            f"a library's name has 1 to {MAX_LIBRARY_CHARACTERS} printable characters, with no space at either end"
+        )
+    if re.search(r"[/\\]", name) or not name.strip(".") or is_litter(f"{name}/file"):
+        raise InvalidInputError("a library's name is one folder name that is not hidden")
