@@ -71,7 +71,7 @@ def _tool_calling(target: Target) -> str:
 
 def _vector_size(target: Target) -> str:
     services = target.services
-    planned, state = plan_index(services, services.settings.current(), 0), services.catalog.index_state()
+    planned, state = plan_index(services, 0), services.catalog.index_state()
     seen = f"{planned.model.name} gives {planned.dimensions} dimensions"
     if state and not state.active.is_like(planned):
         held = f"the index in use was made for {state.active.model.name} with {state.active.dimensions}"

@@ -38,7 +38,7 @@ def requeue_unsettled(services: Services) -> list[str]:
 def move_index_if_needed(services: Services) -> None:
     """Asks nothing of the embedding model unless the setting names another."""
     state = services.catalog.index_state()
-    if state and (state.next or state.active.model != configured_model(services.settings.current())):
+    if state and (state.next or state.active.model != configured_model(services.settings.fresh())):
         reindex(services)
 
 
@@ -74,7 +74,7 @@ def wait_for(
     services: Services,
     keys: Sequence[str],
     progress: Progress,
-    before: dict[str, Document] | None = None,
+    before: dict[str, Document],
     forced: Collection[str] = (),
 ) -> list[Document]:
     """Until each key has been dealt with since `before`. Returns the documents that failed."""
@@ -84,7 +84,7 @@ def wait_for(
         stored, state = drift.stored_documents(bucket_etags(services)), services.catalog.index_state()
         documents = {document.key: document for document in services.catalog.get_many(map(document_id, waiting))}
         for key in list(waiting):
-            now, then = documents.get(key), (before or {}).get(key)
+            now, then = documents.get(key), before.get(key)
             is_untouched = key in forced and now and then and now.live and then.live and now.live.id == then.live.id
             gave_up = now and now.status == "failed" and not now.rejected and now != then
             if gave_up or (drift.is_settled(now, stored.get(key), state) and not is_untouched):
@@ -98,7 +98,7 @@ def wait_for(
 
 def _aim(services: Services, state: IndexState) -> IndexState:
     """Record the index that the settings call for as `next`, unless it is the active one."""
-    planned = plan_index(services, services.settings.current(), state.revision)
+    planned = plan_index(services, state.revision)
     wanted = next((spec for spec in state.targets if spec.is_like(planned)), planned)
     for name in state.former:
         services.index.drop(name)

@@ -2,7 +2,7 @@ import pytest
 
 from rag_chat.agent.question import PastTurn
 from rag_core.index.client import SearchError
-from tests.support.model_server import Reply, search
+from tests.support.model_server import Call, Reply, search
 from tests.support.provider_rules import PROVIDERS
 from tests.support.stack import wait_until
 
@@ -100,6 +100,7 @@ def test_white_space_gets_one_more_try_then_a_named_error(ask, model, mode):
         (Reply("Half [1] {", finish=None, tail=b'data: {"choices": [{"del'), "model_cut_off"),
         (Reply("Half [1] {", finish=None, tail=b"data: [DONE]\n\n"), "model_cut_off"),
         (Reply("Half [1] {", finish=None, tail=b'{"error": "out of memory"}\n'), "model_failed"),
+        (Reply("Half [1] {", finish="insufficient_system_resource"), "model_cut_off"),
         (Reply("Half [1] {", finish="content_filter"), "model_refused"),
     ],
 )
@@ -189,3 +190,36 @@ def test_stop_ends_a_search_under_way(ask, model):
     run = ask(mode="auto", stop_at="search")
     assert (run.ending, model.chat_requests) == ("stopped", [])
     assert run.of("search_result")[0].error
+
+
+def test_comments_alone_are_silence(ask, model):
+    model.script(Reply("late", comments=200, gap=0.05))
+    assert ask(settings={"model_timeout_seconds": 0.3}).ending == "model_timeout"
+
+
+def test_two_calls_at_one_index_whose_names_come_first(ask, model):
+    functions = [
+        part for query in "ab" for part in ({"name": "knowledge_search"}, {"arguments": f'{{"query": "{query}"}}'})
+    ]
+    model.script(Reply(deltas=[{"tool_calls": [{"index": 0, "function": each}]} for each in functions]), Reply("Done."))
+    assert ask().queries == ["a", "b"]
+
+
+def test_reasoning_that_fills_the_context_does_not_cost_the_passages(ask, model):
+    words = [{"reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "word "}]}] * 50
+    model.script(Reply(calls=[search("Redis")], deltas=words), Reply("Done."))
+    ask()
+    assert model.chat_requests[1]["messages"][2]["reasoning_details"] == [
+        words[0]["reasoning_details"][0] | {"text": "word " * 50}
+    ]
+
+    model.script(Reply(reasoning=["think " * 2_000], calls=[search("Redis")]), Reply("So [1]."))
+    run = ask(settings={"context_tokens": 3_000})
+    assert (run.ending, run.sources[0].key) == ("length", "tech/redis.md")
+
+
+def test_a_model_whose_every_call_is_broken_still_gets_the_documents(ask, model):
+    model.play = lambda request: (
+        Reply(calls=[Call("knowledge_search", {"q": "x"})]) if "tools" in request else Reply("[1]")
+    )
+    assert ask("Redis").sources[0].key == "tech/redis.md"

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rag_chat.agent.citations import cited_numbers, without_citations
-from rag_chat.agent.markup import TextSorter, is_bare_arguments
+from rag_chat.agent.markup import TextSorter
 
 CALL = '{"name": "knowledge_search", "arguments": {"query": "x"}}'
 
@@ -43,7 +43,8 @@ def test_tool_markup_is_never_passed_on(markup):
         "a < b, [1], {x} and <b>bold</b>; knowledge is power. Action: none",
         'Use `<tool_call>` tags:\n```xml\n<tool_call>{"name": "weather"}</tool_call>\n```',
         '{"name": "Redis", "port": 6379}',
-        "The <think> tag, in the middle",
+        "R1 reasons between <think> and </think> tags. Set [TOOL_HOME]/bin.",
+        '{"query": {"match_all": {}}}',
         "[",
     ],
 )
@@ -52,7 +53,8 @@ def test_ordinary_text_is_untouched(text):
 
 
 def test_a_document_about_our_own_tool_can_be_quoted():
-    assert sort([CALL], names_are_quoted=True) == (CALL, "", False)
+    for text in (CALL, "Qwen wraps calls in <tool_call> tags.", "It ends at </think>.", '{"query": "{ me }"}'):
+        assert sort(text, quoted=f"A passage: {text}") == (text, "", False)
 
 
 def test_inline_reasoning():
@@ -69,8 +71,7 @@ def test_prose_is_not_held_back():
 
 
 def test_bare_arguments():
-    assert is_bare_arguments('```json\n{"query": "x"}\n```')
-    assert not is_bare_arguments('{"query": {"match_all": {}}}')
+    assert sort('```json\n{"query": "x"}\n```') == sort('{"query": "x"}') == ("", "", True)
 
 
 PARTS = [
@@ -109,7 +110,7 @@ def test_how_the_text_is_split_makes_no_difference(text, data):
         ("`a[1]`, ``b`[2]`` and [3]", [3]),
         ("```py\nx[1]\n\ny[2]\n```\n[3]\n~~~\nz[4]", [3]),
         ("A stray ` tick [1]\n\nand another ` [2]", [1, 2]),
-        ("[a], [], [1.5], [12345]", []),
+        ("[a], [], [1.5], [0, 1], 国发[2024]5号", []),
     ],
 )
 def test_citations(answer, numbers):

@@ -1,8 +1,10 @@
 import pytest
+from botocore.exceptions import ClientError
 
 from rag_cli import repair
 from rag_core.errors import UnavailableError
 from rag_core.index.schema import chunk_id
+from rag_core.settings_store import SettingsStore
 from tests.ingest.harness import Harness, sections
 
 FILES = {"a.md": sections("alpha", 3), "b.md": sections("beta", 2), "c.md": "common gamma"}
@@ -91,3 +93,14 @@ def test_a_restart_with_the_same_model_asks_nothing_of_it(stack, model):
     model.embedding_requests.clear()
     repair.move_index_if_needed(stack.services)
     assert (repair.requeue_unsettled(stack.services), model.embedding_requests) == ([], [])
+
+
+def test_unreadable_settings_do_not_start_a_move_to_the_default_model(run, stack, monkeypatch):
+    def refuse(_):
+        raise ClientError({"Error": {"Code": "AccessDenied"}}, "GetParametersByPath")
+
+    stack.configure(embedding_model="chosen")
+    stack.ingest(FILES)
+    monkeypatch.setattr(SettingsStore, "overrides", refuse)
+    assert "AccessDenied" in run("reindex", "--no-wait")[2]
+    assert stack.services.catalog.index_state().next is None

@@ -5,6 +5,7 @@ import pytest
 
 from rag_core.work_queue import Visit
 from rag_ingest import update
+from rag_ingest.parsing.result import UnreadableError
 from rag_ingest.pipeline import MAX_HOPS
 from tests.ingest.harness import sections
 from tests.support.prose import document_of
@@ -328,3 +329,22 @@ def test_large_files_take_turns(harness, stack, monkeypatch):
     assert texts(stack) == ["common"]
     harness.settle()
     assert len(texts(stack)) == 6
+
+
+def test_a_parser_failing_on_an_unchanged_file_withdraws_nothing(harness, stack, parsers, monkeypatch):
+    def hang(*_):
+        raise UnreadableError("Reading took too long.")
+
+    stack.ingest({"a.md": "common"})
+    monkeypatch.setattr(parsers, "parse", hang)
+    harness.handle(Visit(key="a.md", force=True).model_dump_json())
+    assert (stack.document("a.md").status, texts(stack)) == ("failed", ["common"])
+
+
+def test_a_delete_that_became_a_dead_letter_is_still_swept(harness, stack):
+    stack.ingest({"a.md": "common"})
+    stack.delete("a.md")
+    harness.handle(harness.event("a.md"), dead=True)
+    assert texts(stack) == []
+    harness.settle()
+    harness.assert_nothing_is_left_over()

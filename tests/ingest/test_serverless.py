@@ -79,3 +79,13 @@ def test_search_works_where_multi_search_is_refused(stack, proxy, monkeypatch):
     harness.settle()
     assert markers(stack) == markers(stack) == ["old"] * 2
     assert len(proxy.refusals) == 1
+
+
+def test_publishing_does_not_wait_behind_a_backlog(stack, proxy):
+    harness = Harness(stack)
+    show_writes(proxy)
+    for key in ("first.md", "later.md"):
+        stack.put(key, sections("old", 1))
+        harness.handle(harness.event(key))
+        harness.now += VISIBILITY_SECONDS
+    assert stack.document("first.md").status == "ready"

@@ -28,7 +28,8 @@ FILES = {
     "en/leave.md": "Employees are entitled to holidays. Set max_tool_calls in java.util.concurrent. Café.",
     "en/quarterly-budget.md": "# Money\n\nNumbers.",
     "en/long.md": sections("chapter", 7),
-    "hr/2024.md": "---\nteam: HR\ndate: 2024-12-31 23:00\ncost: 9\ntags: [pay, Leave]\n---\npolicy",
+    "hr/2024.md": "---\nteam: HR\ndate: 2024-12-31 23:00\ncost: 9\n"
+    "tags: [pay, Leave, 2024]\nid: 1234567890123456789\n---\npolicy",
     "hr/2025.md": "---\nteam: HR\ndate: 2025年3月1日\ncost: 100\n---\npolicy",
     "hr/it.md": "---\nteam: IT\ndate: December 31, 2025\ncost: -5.5\nc++ (x): yes please\n---\npolicy",
     "secret/plan.md": "---\nproject: Skylark\n---\npolicy",
@@ -101,6 +102,10 @@ def test_vectors_alone_find_a_passage(find):
         ({"cost": {"gte": -6, "lte": 10}}, "2024 it"),
         ({"cost": "100", "team": "HR"}, "2025"),
         ({"file_type": "MD", "c++ (x)": "yes please"}, "it"),
+        ({"date": 20250301}, "2025"),
+        ({"date": {"gte": "20250302"}}, "it"),
+        ({"id": 1234567890123456789}, "2024"),
+        ({"id": 1234567890123456790}, ""),
         ({"nothing": "here"}, ""),
         ({"team": "*"}, ""),
     ],
@@ -166,6 +171,7 @@ def test_metadata_is_described_within_the_callers_libraries_and_filters(indexed)
     assert "project" not in facets
     assert (facets["team"].values, facets["c++ (x)"].values) == (["HR", "IT"], ["yes please"])
     assert facets["date"].dates == ("2024-12-31", "2025-12-31")
+    assert facets["tags"].dates is None
     assert describe({"cost": 9})["team"].values == ["HR"]
 
 

@@ -43,6 +43,8 @@ class Reply:
     error: str = "scripted failure"
     headers: dict = field(default_factory=dict)
     usage: bool = True
+    # SSE comments sent before anything else.
+    comments: int = 0
     # Whole `delta` objects, sent after the text.
     deltas: list[dict] = field(default_factory=list)
     # Raw bytes sent after the deltas.

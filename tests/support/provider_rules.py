@@ -56,8 +56,7 @@ def frames(provider, request, reply):
 
     if provider == "azure":
         yield frame(choices=[]) + delta(None)
-    if provider == "llama.cpp":
-        yield b": ping\n\n"
+    yield from [b": ping\n\n"] * (reply.comments or provider == "llama.cpp")
     field = "reasoning" if provider in ("ollama", "vllm") else "reasoning_content"
     yield from (delta({field: part}) for part in _parts(reply.reasoning))
     yield from (delta({"role": "assistant", "content": part}) for part in _parts(reply.text))

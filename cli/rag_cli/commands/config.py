@@ -39,10 +39,7 @@ def set_(
 @app.command()
 def get(name: str, data_dir: DataDirOption = None, stack: StackOption = None) -> None:
     """Print a setting's value."""
-    store = open_target(data_dir, stack).services.settings
-    # Unlike `current`, this fails aloud if SSM cannot be read.
-    store.overrides()
-    show(store.current().shown(name))
+    show(open_target(data_dir, stack).services.settings.fresh().shown(name))
 
 
 @app.command()

@@ -9,8 +9,7 @@ from rag_cli import folder as folders
 from rag_cli.commands.reindex import indexing_progress, report_failures
 from rag_cli.target import DataDirOption, StackOption, open_target
 from rag_cli.terminal import progress_bar, show, warn
-from rag_core.documents import document_key, is_litter
-from rag_core.errors import InvalidInputError
+from rag_core.documents import check_library_name, document_key
 
 
 def sync(
@@ -25,9 +24,11 @@ def sync(
     stack: StackOption = None,
 ) -> None:
     """Upload the files of a folder that are new or changed."""
-    if library is not None and ("/" in library or not library.strip(". ") or is_litter(f"{library}/file")):
-        raise InvalidInputError(f"--library: {library!r} must be one folder name that is not hidden.")
+    if library is not None:
+        check_library_name(library)
     services = open_target(data_dir, stack).services
+    # So that an earlier failure is not taken for this upload's.
+    before = {document.key: document for document in services.catalog.all_documents()} if wait else {}
     with progress_bar() as bar:
         task = bar.add_task("Uploading", total=None)
         result = folders.sync(
@@ -52,7 +53,7 @@ def sync(
 
         changed = set(filter(None, map(document_key, result.uploaded + result.deleted)))
         with indexing_progress() as progress:
-            failed = wait_for(services, sorted(changed), progress)
+            failed = wait_for(services, sorted(changed), progress, before)
         report_failures(failed)
     if result.problems:
         raise typer.Exit(1)

@@ -4,24 +4,25 @@ from contextlib import suppress
 
 from rag_core.errors import UnavailableError, named
 from rag_core.table import ConditionFailedError
-from rag_core.work_queue import Visit
+from rag_core.work_queue import MAX_DELAY_SECONDS, Visit
 from rag_ingest.lease import Lease
 from rag_ingest.sweeping import sweep
 from rag_ingest.update import NoRoomError, Update, Workshop
 
 MAX_HOPS = 2_000
+MAX_SWEEP_HOPS = 30
 MAX_WAIT_SECONDS = 30
 
 
-def visit_key(workshop: Workshop, visit: Visit) -> None:
-    """Raises on a passing fault, so that the message comes again."""
+def visit_key(workshop: Workshop, visit: Visit) -> float | None:
+    """Returns when its chunks should be searchable, if that is all it waits for. Raises on a passing fault."""
     if visit.hops > MAX_HOPS:
         raise UnavailableError(f"The document was not finished after {MAX_HOPS:,} rounds.")
     budget, queue = workshop.budget, workshop.services.queue
     onward = visit.model_copy(update={"hops": visit.hops + 1})
     if not budget.can_start_a_file:
         queue.send(onward)
-        return
+        return None
     # Waiting takes a new message, since each receive of this one would spend a retry.
     with suppress(ConditionFailedError, NoRoomError):
         if lease := Lease.take(workshop.services.catalog, visit.key, budget.clock):
@@ -29,8 +30,9 @@ def visit_key(workshop: Workshop, visit: Visit) -> None:
                 delay = _update(workshop, lease, visit)
             if delay is not None:
                 queue.send(Visit(key=visit.key, hops=onward.hops), delay)
-            return
+            return budget.clock() + delay if delay and lease.document.pending else None
     queue.send(onward.model_copy(update={"waits": visit.waits + 1}), min(1 + visit.waits // 3, MAX_WAIT_SECONDS))
+    return None
 
 
 def give_up(workshop: Workshop, visit: Visit) -> None:
@@ -40,6 +42,9 @@ def give_up(workshop: Workshop, visit: Visit) -> None:
     with lease:
         Update(workshop, lease).give_up()
         lease.release()
+    # Only the sweep is left, and nobody will be told to retry that.
+    if lease.document.retired and lease.document.status != "failed" and visit.hops < MAX_SWEEP_HOPS:
+        workshop.services.queue.send(Visit(key=visit.key, hops=visit.hops + 1), MAX_DELAY_SECONDS)
 
 
 def _update(workshop: Workshop, lease: Lease, visit: Visit) -> float | None:

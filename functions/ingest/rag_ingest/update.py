@@ -81,12 +81,7 @@ class Update:
                         return None
                     return self._ingest(stored, source, state)
         except UnreadableError as error:
-            self._withdraw("failed", str(error))
-            # So that whoever asked for a retry can tell that it has happened.
-            self._document.updated_at = self._now()
-            self._document.rejected = source
-            logger.info("Unreadable", document_id=self._document.id)
-            emit_metrics(self._services.environment, "ingest", counts={"DocumentsFailed": 1})
+            self._reject(source, str(error))
             return None
 
     def give_up(self) -> None:
@@ -109,6 +104,19 @@ class Update:
     def note_passing_fault(self, cause: str) -> None:
         """The old version stays searchable."""
         self._mark("processing", cause)
+
+    def _reject(self, source: Source | None, cause: str) -> None:
+        document = self._document
+        if source and document.live and document.live.source.digest == source.digest:
+            # The same file was read before, so what is searchable is not stale.
+            self._mark("failed", f"Could not be read again, so its earlier reading stays searchable. {cause}")
+        else:
+            self._withdraw("failed", cause)
+            document.rejected = source
+        # So that whoever asked for a retry can tell that it has happened.
+        document.updated_at = self._now()
+        logger.info("Unreadable", document_id=document.id)
+        emit_metrics(self._services.environment, "ingest", counts={"DocumentsFailed": 1})
 
     def _passing_fault(self) -> str | None:
         return self._document.error if self._document.status == "processing" else None
@@ -151,7 +159,7 @@ class Update:
             self._mark("processing", self._passing_fault())
             self._lease.save()
         reading = read(self._workshop.parsers, document.key, stored)
-        state = state or first_index(self._services, self._workshop.settings)
+        state = state or first_index(self._services)
         # Before retiring an abandoned generation, whose vectors the new one can use.
         sweep(self._services, document, self._now())
         self._retire_pending()

@@ -30,6 +30,9 @@ class Worker:
     def __init__(self, services: Services, parsers: ParserPool | None = None) -> None:
         self._services = services
         self._parsers = parsers or ParserPool(FILES_AT_ONCE)
+        # Keys whose chunks become searchable at the given time. Their messages wait behind any backlog, during
+        # which written but unpublished chunks would crowd searches, so the next batch publishes them.
+        self._ripening: dict[str, float] = {}
 
     def close(self) -> None:
         self._parsers.close()
@@ -47,6 +50,9 @@ class Worker:
                 first.force |= visit.force
                 first.hops, first.waits = min(first.hops, visit.hops), min(first.waits, visit.waits)
                 sharing.append(record)
+        for key, ripe_at in list(self._ripening.items()):
+            if ripe_at <= budget.clock() and self._ripening.pop(key, None):
+                work.setdefault((key, False), (Visit(key=key, hops=1), []))
         with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
             outcomes = [
                 (pool.submit(copy_context().run, self._attempt, workshop, visit, is_dead), sharing)
@@ -66,7 +72,10 @@ class Worker:
 
     def _attempt(self, workshop: Workshop, visit: Visit, is_dead: bool) -> bool:
         try:
-            (give_up if is_dead else visit_key)(workshop, visit)
+            if is_dead:
+                give_up(workshop, visit)
+            elif (ripe_at := visit_key(workshop, visit)) and not visit.hops:
+                self._ripening[visit.key] = ripe_at
         except Exception as error:
             log_failure("Will retry", error, document_id=document_id(visit.key))
             emit_metrics(self._services.environment, "ingest", counts={"Retries": 1})

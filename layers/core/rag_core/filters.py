@@ -50,9 +50,10 @@ def _choices(name: str, wanted: Any) -> list[Clause]:
     folded = [_folded(value) for value in values]
     choices: list[Clause] = [{"terms": {"terms": [metadata.text_term(name, value) for value in folded]}}]
     for value, original in zip(folded, values, strict=True):
-        # "2025" matches every day of that year; the text "1.10" is not the number 1.1.
+        # "2025" matches every day of that year. The text "1.10" is not the number 1.1, and a long id is no float.
+        is_number = not isinstance(original, str) and abs(original) < 2**53
         try:
-            choices += _ranges(name, {"gte": value, "lte": value}, numbers=not isinstance(original, str))
+            choices += _ranges(name, {"gte": value, "lte": value}, numbers=is_number)
         except AmbiguousDateError:
             continue
     return choices
@@ -64,11 +65,15 @@ def _ranges(name: str, bounds: dict[str, str], *, numbers: bool = True) -> list[
     if numbers and len(figures) == len(bounds):
         low, high = figures.get("gte", -math.inf), figures.get("lte", math.inf)
         spans.append((metadata.number_term(name, low), metadata.number_term(name, high)))
-    periods = {side: period for side, value in bounds.items() if (period := metadata.as_period(value))}
+    periods = {side: period for side, value in bounds.items() if (period := _period(name, value))}
     if len(periods) == len(bounds):
         first, last = periods.get("gte", ""), periods.get("lte", "") + _END_OF_PERIOD
         spans.append((metadata.date_term(name, first), metadata.date_term(name, last)))
     return [{"range": {"terms": {"gte": gte, "lte": lte}}} for gte, lte in spans]
+
+
+def _period(name: str, folded: str) -> str | None:
+    return metadata.as_period(metadata.with_dashes(name, folded))
 
 
 def _folded(value: Any) -> str:

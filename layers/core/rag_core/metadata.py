@@ -71,6 +71,12 @@ def as_period(folded: str) -> str | None:
     return folded if _YEAR.fullmatch(folded) else read_date(folded)
 
 
+def with_dashes(name: str, folded: str) -> str:
+    """20250301 is a date only in a field that is named like one."""
+    compact = _COMPACT_DATE.fullmatch(folded) if _DATE_FIELD.search(name) else None
+    return "-".join(compact.groups()) if compact else folded
+
+
 def text_term(name: str, folded: str) -> str:
     return SEPARATOR.join((name, "t", folded))
 
@@ -120,11 +126,8 @@ def _flatten(raw: Mapping[str, Any], prefix: str = "", depth: int = 1) -> Iterat
 
 
 def _as_date(name: str, text: str, warnings: list[str]) -> str:
-    folded = comparable(text)
-    if _DATE_FIELD.search(name) and (compact := _COMPACT_DATE.fullmatch(folded)):
-        folded = "-".join(compact.groups())
     try:
-        return read_date(folded) or text
+        return read_date(with_dashes(name, comparable(text))) or text
     except AmbiguousDateError:
         warnings.append(f"Metadata {name}: {text} could be day or month first, so it is kept as text. Use YYYY-MM-DD.")
         return text

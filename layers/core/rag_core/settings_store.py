@@ -44,6 +44,12 @@ class SettingsStore:
                 self._fresh_until = time.monotonic() + self._ttl
             return self._settings
 
+    def fresh(self) -> Settings:
+        """Raises if SSM cannot be read: for choices that must not be made from a fallback."""
+        with self._lock:
+            self._apply(self.overrides())
+            return self._settings
+
     def overrides(self) -> dict[str, str]:
         """What SSM holds right now, valid or not."""
         pages = self._ssm.get_paginator("get_parameters_by_path").paginate(Path=self._path.rstrip("/"))
@@ -69,10 +75,11 @@ class SettingsStore:
 
     def _refresh(self) -> None:
         try:
-            stored = self.overrides()
+            self._apply(self.overrides())
         except (BotoCoreError, ClientError) as error:
             logger.warning("Cannot read settings; keeping the last good ones", cause=type(error).__name__)
-            return
+
+    def _apply(self, stored: dict[str, str]) -> None:
         if stored == self._seen:
             return
         good = {}

@@ -68,6 +68,8 @@ def serve(port: int, log: Path, progress: conda.Progress) -> Iterator[tuple[Chil
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_NUM_PARALLEL": "1",
         "OLLAMA_KEEP_ALIVE": "30m",
+        # On a CPU it makes reading the prompt slower.
+        **({"OLLAMA_FLASH_ATTENTION": "0"} if sys.platform == "linux" else {}),
     }
     url = f"http://{loopback.HOST}:{port}/api/version"
     server = Child("Ollama", [ollama, "serve"], log, environment, is_ready=lambda: loopback.answers(url))

@@ -2,7 +2,8 @@
 
 import re
 
-MARKER = re.compile(r"[\[【［]\^?([0-9]{1,4}(?: ?[,，、;–-] ?[0-9]{1,4}){0,20})[\]】］]")
+# From 1 to 999, so that neither the interval [0, 1] nor the year in 国发[2024]5号 is one.
+MARKER = re.compile(r"[\[【［]\^?([1-9][0-9]{0,2}(?: ?[,，、;–-] ?[1-9][0-9]{0,2}){0,20})[\]】］]")
 _CODE = (
     r"^[ \t>]*(?P<fence>```++|~~~++)[^\n`]*+\n.*?(?:^[ \t>]*(?P=fence)|\Z)"
     r"|(?<!`)(?P<ticks>`++)(?:(?!\n\n).){1,2000}?(?<!`)(?P=ticks)(?!`)"

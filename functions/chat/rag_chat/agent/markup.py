@@ -1,6 +1,5 @@
 """Sorting a model's streamed text into answer, inline reasoning, and tool calls printed as text."""
 
-import json
 import re
 from collections.abc import Iterator
 
@@ -21,7 +20,18 @@ _TOOL_TAGS = (
         "<seed:tool_call",
     ),
     *("<function=", "<function_call", "<invoke name", "<knowledge_search", "<passage n=", "<search query="),
-    *("<|tool", "<|python_tag", "<|channel", "<|start", "<|im_", "<｜tool", "<｜DSML", "<｜｜DSML", "[TOOL_"),
+    *(
+        "<|tool",
+        "<|python_tag",
+        "<|channel",
+        "<|start",
+        "<|im_",
+        "<｜tool",
+        "<｜DSML",
+        "<｜｜DSML",
+        "[TOOL_CALLS]",
+        "[TOOL_REQUEST]",
+    ),
 )
 _TOOL_NAMES = ("knowledge_search", "knowledge_read")
 _BARE_CALLS = tuple(
@@ -31,6 +41,7 @@ _BARE_CALLS = tuple(
 )
 _SUSPECT = re.compile(r"[<\[{`\n]|(?<![A-Za-z])[Afk]")
 _JSON_START = re.compile(r"(?:\[\s{0,20})?(?:\{\s{0,20}|\Z)([\"']|\Z)")
+_BARE_QUERY = re.compile(r'(?:```\w*\s*)?\{\s*"query"\s*:\s*"')
 _BACKTICKS = re.compile(r"`+")
 # How much of a JSON object or a code block is held while looking for a tool's name in it.
 _WINDOW = 120
@@ -41,11 +52,14 @@ TextEvent = Content | Thinking | Reset
 class TextSorter:
     """Holds back only what might still turn out to be markup. How the text is split makes no difference."""
 
-    def __init__(self, *, names_are_quoted: bool = False) -> None:
-        """`names_are_quoted`: the question or a passage mentions our tools, so an answer may well do."""
+    def __init__(self, quoted: str = "") -> None:
+        """`quoted` is the question and the passages. What they mention, an answer may well mention too."""
         self.saw_markup = False
-        self._names = () if names_are_quoted else _TOOL_NAMES
-        self._bare_calls = () if names_are_quoted else _BARE_CALLS
+        self._names = () if any(name in quoted for name in _TOOL_NAMES) else _TOOL_NAMES
+        self._bare_calls = _BARE_CALLS if self._names else ()
+        self._tags = tuple(tag for tag in _TOOL_TAGS if tag not in quoted)
+        self._closers = tuple(tag for tag in _CLOSES_THOUGHT if tag not in quoted)
+        self._may_open_with_query = '"query"' in quoted
         self._held = ""
         self._previous = ""
         self._has_spoken = False
@@ -95,7 +109,7 @@ class TextSorter:
         if plain:
             return self._release(plain)
         # Some chat templates open the thought themselves, so that only its end is seen.
-        if not self._code and (closing := next(filter(self._held.startswith, _CLOSES_THOUGHT), None)):
+        if not self._code and (closing := next(filter(self._held.startswith, self._closers), None)):
             self._held, self._has_spoken, self._previous = self._held.removeprefix(closing), False, ""
             return Reset()
         length = self._harmless(last)
@@ -109,16 +123,19 @@ class TextSorter:
         if held[0] == "\n":
             self._code = self._code if len(self._code) >= 3 else ""
             return 1
-        openers = self._bare_calls if self._code else self._bare_calls + _TOOL_TAGS
+        openers = self._bare_calls if self._code else self._bare_calls + self._tags
         if held.startswith(openers):
             self.saw_markup = True
             return 0
-        if not last and _might_become(held, openers + _CLOSES_THOUGHT):
+        if not last and _might_become(held, openers + _OPENS_THOUGHT + _CLOSES_THOUGHT):
             return 0
         # A reply that was cut short in the middle of a tag.
-        if len(held) > 4 and not self._code and _might_become(held, _TOOL_TAGS):
+        if len(held) > 4 and not self._code and _might_become(held, self._tags):
             self.saw_markup = True
             return 0
+        if held.startswith(_OPENS_THOUGHT):
+            # The answer is talking about the tag, so its closing twin is only talk too.
+            self._closers = ()
         return int(self._window_is_clean(last)) if _JSON_START.match(held) else 1
 
     def _backticks(self, last: bool) -> int:
@@ -132,26 +149,15 @@ class TextSorter:
         return ticks.end()
 
     def _window_is_clean(self, last: bool) -> bool:
-        self.saw_markup = any(name in self._held[:_WINDOW] for name in self._names)
+        window = self._held[:_WINDOW]
+        is_bare_query = not (self._has_spoken or self._may_open_with_query) and _BARE_QUERY.match(window)
+        self.saw_markup = bool(is_bare_query) or any(name in window for name in self._names)
         return not self.saw_markup and (last or len(self._held) >= _WINDOW)
 
     def _release(self, length: int) -> str:
         text, self._held = self._held[:length], self._held[length:]
         self._has_spoken, self._previous = True, text[-1]
         return text
-
-
-def is_bare_arguments(answer: str) -> bool:
-    """A reply that is nothing but a search's arguments."""
-    try:
-        value = json.loads(answer.strip().strip("`").removeprefix("json"))
-    except (ValueError, RecursionError):
-        return False
-    return (
-        isinstance(value, dict)
-        and isinstance(value.get("query"), str)
-        and value.keys() <= {"query", "library_ids", "filters"}
-    )
 
 
 def _might_become(text: str, wholes: tuple[str, ...]) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -77,6 +78,7 @@ class ChatModel:
     async def _attempt(
         self, settings: Settings, body: dict[str, Any], reply: Reply, emit: Callable[[TextEvent], None]
     ) -> None:
+        reply.finish_reason = None
         timeout = httpx2.Timeout(settings.model_timeout_seconds, connect=5)
         # The SDK sends and signs; we read the lines. Its own reader builds objects for every delta, and
         # passes over an error that Ollama sends without SSE framing.
@@ -93,6 +95,9 @@ class ChatModel:
             async with stream:
                 async for data in stream.response.aiter_bytes():
                     lines.feed(data)
+                    # A busy provider may send nothing but comments, which keep the socket from timing out.
+                    if time.monotonic() - lines.heard_at > settings.model_timeout_seconds:
+                        raise httpx2.ReadTimeout("only comments")
                     if reply.size > settings.max_output_tokens * _RUNAWAY_BYTES_PER_TOKEN:
                         reply.finish_reason = "length"
                         return
@@ -104,13 +109,14 @@ class ChatModel:
                 raise ModelError("The model stopped answering.", code="model_timeout") from None
         except (httpx2.RequestError, OSError):
             pass
-        if not reply.finish_reason and not (lines.saw_done and reply.calls):
+        if reply.finish_reason == "error" or not (reply.finish_reason or (lines.saw_done and reply.calls)):
             raise ModelError("The model's reply was cut off.", code="model_cut_off", retry_in=0)
 
 
 class _Lines:
     def __init__(self, reply: Reply, emit: Callable[[TextEvent], None], key: str) -> None:
         self.saw_done = False
+        self.heard_at = time.monotonic()
         self._reply = reply
         self._emit = emit
         self._key = key
@@ -124,6 +130,7 @@ class _Lines:
             payload = line.removeprefix(b"data:").strip()
             self.saw_done |= payload == b"[DONE]"
             if payload.startswith(b"{"):
+                self.heard_at = time.monotonic()
                 self._take(payload)
 
     def _take(self, payload: bytes) -> None:

@@ -13,6 +13,8 @@ from rag_core.settings import Settings
 from rag_core.text import clip_bytes, estimate_tokens
 
 _HISTORY_SHARE = 0.25
+# A long paste from an earlier turn must not drown the present question.
+_EARLIER_QUESTION_BYTES = 300
 NO_PASSAGES = "No passages were found."
 
 
@@ -26,7 +28,8 @@ def recent_turns(question: Question, settings: Settings) -> Sequence[PastTurn]:
 
 def standard_query(question: Question, settings: Settings) -> str:
     """The last questions joined to this one, so that "and its drawbacks?" still names its subject."""
-    return " ".join(dict.fromkeys([*(turn.question for turn in recent_turns(question, settings)), question.text]))
+    earlier = [clip_bytes(turn.question, _EARLIER_QUESTION_BYTES) for turn in recent_turns(question, settings)]
+    return " ".join(dict.fromkeys([*earlier, question.text]))
 
 
 def conversation(prompt: str, question: Question, settings: Settings, last: str) -> list[Message]:
@@ -47,7 +50,7 @@ def after_a_search(question: Question, query: str, passages: Sequence[NumberedPa
     searched = json.dumps(defused(query[-200:]), ensure_ascii=False)
     return (
         f"<search query={searched}>\n{quote(passages) or NO_PASSAGES}\n</search>\n"
-        f"If these passages are enough, answer now. If something is missing, search for it.\n\n{question.text}"
+        f"If these passages are enough, answer now. If something is missing, search for it.\n\nQuestion: {question.text}"
     )
 
 
@@ -55,7 +58,7 @@ def answer_prompt(question: Question, settings: Settings, passages: Sequence[Num
     """A fresh prompt with no trace of tools, since a model that has seen them tends to go on calling them."""
     kept = list(passages)
     while True:
-        last = f"{quote(kept) or NO_PASSAGES}\n\n{question.text}"
+        last = f"{quote(kept) or NO_PASSAGES}\n\nQuestion: {question.text}"
         messages = conversation(settings.standard_prompt, question, settings, last)
         if not kept or tokens_of(messages) <= settings.context_tokens:
             return messages

@@ -12,6 +12,10 @@ from rag_core.text import well_formed
 
 Message = dict[str, Any]
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
+# Other providers' names for running out of tokens, and for breaking off.
+_ENDINGS = dict.fromkeys(("model_length", "max_tokens"), "length") | dict.fromkeys(
+    ("abort", "aborted", "network_error", "insufficient_system_resource"), "error"
+)
 
 
 @dataclass
@@ -51,7 +55,8 @@ class Reply:
     def add(self, chunk: dict[str, Any]) -> Iterator[TextEvent]:
         self.usage = chunk.get("usage") or self.usage
         for choice in (chunk.get("choices") or [])[:1]:
-            self.finish_reason = choice.get("finish_reason") or self.finish_reason
+            if reason := choice.get("finish_reason"):
+                self.finish_reason = _ENDINGS.get(str(reason).lower(), str(reason))
             delta = choice.get("delta") or choice.get("message") or {}
             yield from self._add_reasoning(delta)
             content = delta.get("content") or delta.get("refusal")
@@ -86,8 +91,8 @@ class Reply:
         for name, text in thoughts.items():
             back[name] = back.get(name, "") + text
         details = delta.get("reasoning_details") or []
-        if details:
-            back.setdefault("reasoning_details", []).extend(details)
+        for detail in details:
+            _merge_detail(back.setdefault("reasoning_details", []), detail)
         if delta.get("extra_content"):
             back["extra_content"] = delta["extra_content"]
         # Some send the same words under several names.
@@ -113,8 +118,8 @@ class Reply:
         # The index alone cannot be trusted: some give every call index 0, or none.
         if call and id and call.id and id != call.id:
             call = next((earlier for earlier in self.calls if earlier.id == id and not name), None)
-        elif call and name and (arguments or not id) and call.name and call.parsed() is not None:
-            call = call if index is not None and not arguments else None
+        elif call and (arguments.startswith("{") or (name and index is None)) and call.parsed() is not None:
+            name, call = name or call.name, None
         if call is None:
             call = ToolCall()
             self.calls.append(call)
@@ -126,3 +131,14 @@ class Reply:
 
     def _count(self, text: str) -> None:
         self.size += len(text.encode(errors="replace"))
+
+
+def _merge_detail(details: list[dict[str, Any]], part: dict[str, Any]) -> None:
+    """OpenRouter sends a block of reasoning a word at a time, each word in the whole block's wrapping."""
+    last = details[-1] if details else {}
+    if "text" in last and all(last.get(name) == part.get(name) for name in ("type", "index")):
+        last |= {name: value for name, value in part.items() if value} | {
+            "text": last["text"] + (part.get("text") or "")
+        }
+    else:
+        details.append(dict(part))

@@ -7,7 +7,8 @@ from typing import Any
 
 from rag_chat.agent import prompting, tools
 from rag_chat.agent.events import Content, Event, Reset, StopReason, Usage
-from rag_chat.agent.markup import TextEvent, TextSorter, is_bare_arguments
+from rag_chat.agent.evidence import quote
+from rag_chat.agent.markup import TextEvent, TextSorter
 from rag_chat.agent.model import ChatModel, ContextOverflowError, ModelError
 from rag_chat.agent.prompting import tokens_of
 from rag_chat.agent.question import Question
@@ -24,6 +25,7 @@ _SAVING_SECONDS = 3
 _ANSWER_SHARE = 1 / 3
 # Tokens kept free for what surrounds the passages.
 _FRAMING_TOKENS = 120
+_PASSAGE_TOKENS = 700
 
 
 class Run:
@@ -69,7 +71,7 @@ class Run:
         if reason == "deadline" and not self.research.evidence.passages:
             raise UnavailableError("Time ran out before anything was found.", code="deadline")
         # A model that cannot call tools still gets the documents to answer from.
-        if not self.usage.searches and self.research.calls_left:
+        if not self.usage.searches:
             await self.research.search_as_asked(room, is_last=True)
         return await self._conclude(model, reason)
 
@@ -92,10 +94,7 @@ class Run:
                 self._reset()
                 self._limit_searching(self._searching_ends_at)
                 messages.append(reply.as_message(call_ids))
-                room = self._room(messages, definitions) - _FRAMING_TOKENS * (
-                    len(reply.calls[: research.calls_left]) - 1
-                )
-                results = await research.answer(reply.calls, room)
+                results = await research.answer(reply.calls, self._room_for_step(messages, definitions, reply))
                 for call, result in zip(reply.calls, results, strict=True):
                     messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
             elif _is_answer(reply):
@@ -128,7 +127,7 @@ class Run:
 
     async def _ask(self, model: ChatModel, messages: list[Message], definitions: list[dict[str, Any]]) -> Reply:
         quoted = [self._question.text, *(passage.text for passage in self.research.evidence.passages)]
-        reply = Reply(TextSorter(names_are_quoted=any(tools.SEARCH in text for text in quoted)))
+        reply = Reply(TextSorter("\n".join(quoted)))
         self.usage.model_calls += 1
         began = time.monotonic()
         try:
@@ -185,9 +184,16 @@ class Run:
         """Tokens for more passages."""
         return self._settings.context_tokens - tokens_of([messages, definitions]) - _FRAMING_TOKENS
 
+    def _room_for_step(self, messages: list[Message], definitions: list[dict[str, Any]], reply: Reply) -> int:
+        calls = min(len(reply.calls), self.research.calls_left)
+        room = self._room(messages, definitions) - _FRAMING_TOKENS * (calls - 1)
+        # When the transcript is full, as with long reasoning, the fresh prompt that follows may still have room.
+        return room if room >= _PASSAGE_TOKENS else self._room_to_answer()
+
     def _room_to_answer(self) -> int:
-        return self._room(prompting.answer_prompt(self._question, self._settings, []), [])
+        passages = self.research.evidence.passages
+        return self._room(prompting.answer_prompt(self._question, self._settings, []), []) - tokens_of(quote(passages))
 
 
 def _is_answer(reply: Reply) -> bool:
-    return bool(reply.text) and not reply.printed_a_call and not is_bare_arguments(reply.text)
+    return bool(reply.text) and not reply.printed_a_call

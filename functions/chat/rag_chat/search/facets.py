@@ -60,7 +60,9 @@ class Facets:
             values, first, last = (
                 [term.rpartition(SEPARATOR)[2] for term in found[f"{part}{at}"]] for part in ("values", "asc", "desc")
             )
-            span = (first[0][:10], last[0][:10]) if first and last else None
+            # A year among tags, or a price of 2000, does not make a field one of dates.
+            holds_dates = 2 * sum(bool(re.match(r"\d{4}-\d\d", value)) for value in values) > len(values)
+            span = (first[0][:10], last[0][:10]) if first and last and holds_dates else None
             facets.append(Facet(name, values[:MAX_VALUES], len(values) > MAX_VALUES, span))
         return facets
 

@@ -84,7 +84,8 @@ class Retriever:
         vectors, warnings = self._embed(spec, requests, settings)
         limits = [request.top_n or settings.top_n for request in requests]
         pools = [max(settings.top_k, limit) for limit in limits]
-        candidates = self._live_candidates(spec, requests, scopes, vectors, pools, settings.keyword_weight)
+        candidates, is_whole = self._live_candidates(spec, requests, scopes, vectors, pools, settings.keyword_weight)
+        warnings += [] if is_whole else ["Many documents are being indexed, so some matches may be missing."]
         results = [Found(passages, list(warnings)) for passages in candidates]
         if settings.rerank:
             with ThreadPoolExecutor(len(requests)) as pool:
@@ -118,7 +119,8 @@ class Retriever:
         vectors: list[Vector],
         pools: list[int],
         keyword_weight: float,
-    ) -> list[list[Passage]]:
+    ) -> tuple[list[list[Passage]], bool]:
+        """The candidates of each request, and whether none had to be dropped."""
         # What is live, for each document seen with another generation. Read anew each round, since a
         # document published between two rounds would otherwise be found in neither version.
         pinned: dict[str, str | None] = {}
@@ -141,7 +143,7 @@ class Retriever:
         sides: list[list[tuple[float, list[Passage]]]] = [[] for _ in requests]
         for (at, weight, _), ranking in zip(plan, rankings, strict=True):
             sides[at].append((weight, [hit for hit in ranking if hit.generation == live[hit.document_id]]))
-        return [fuse(side)[:pool] for side, pool in zip(sides, pools, strict=True)]
+        return [fuse(side)[:pool] for side, pool in zip(sides, pools, strict=True)], not stale
 
     def _rerank(self, request: SearchRequest, found: Found, settings: Settings) -> None:
         if len(found.passages) < 2:
