@@ -106,9 +106,10 @@ def filter_terms(metadata: Metadata) -> list[str]:
 
 
 def in_brief(metadata: Metadata) -> str:
-    """The shortest fields, which tend to be the telling ones (date, author, team), on one line."""
+    """The short fields, which tend to be the telling ones (date, author, team), on one line."""
     told = [f"{name}: {', '.join(values)}" for name, values in metadata.items() if name not in ("file_type", "title")]
-    return keywords(clip_bytes("; ".join(sorted(told, key=len)), MAX_BRIEF_BYTES))
+    brief = sorted((field for field in told if len(field.encode()) <= MAX_BRIEF_BYTES // 3), key=len)
+    return keywords(clip_bytes("; ".join(brief), MAX_BRIEF_BYTES))
 
 
 def facet_terms(metadata: Metadata) -> list[str]:
