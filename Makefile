@@ -3,13 +3,14 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALLED := .venv/.installed
 PARTS := layers/core functions/chat functions/ingest
+DEFAULT_DOCS = $(if $(filter --examples --docs --docs=%,$(ARGS)),,--docs examples/documents)
 
 export SAM_CLI_TELEMETRY := 0
 
 .PHONY: dev install test bench lint lock
 
 dev: $(INSTALLED) ## Run everything on this machine: make dev DOCS=~/my-documents ARGS="--port 8001"
-	@exec $(BIN)/agentic-rag dev --docs "$(or $(DOCS),examples/documents)" $(ARGS)
+	@exec $(BIN)/agentic-rag dev $(if $(DOCS),--docs "$(DOCS)",$(DEFAULT_DOCS)) $(ARGS)
 
 install: $(INSTALLED)
 

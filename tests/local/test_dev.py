@@ -18,8 +18,9 @@ from rag_cli.local.loopback import free_port
 from rag_cli.local.process import clean_environment
 from rag_cli.local.resources import local_client
 from rag_core.errors import ConfigurationError
-from tests.support.dev_process import COMMAND, DevProcess, is_alive, wait_until
+from tests.support.dev_process import COMMAND, DevProcess, is_alive
 from tests.support.model_server import ModelServer
+from tests.support.stack import wait_until
 
 KEY = "sk-kept-off-the-disk"
 
@@ -48,7 +49,7 @@ def keys_with(dev, word):
 
 
 def expect(dev, word, *keys, seconds=30):
-    wait_until(lambda: keys_with(dev, word) == set(keys), seconds, f"finding {word} in {keys}")
+    wait_until(lambda: keys_with(dev, word) == set(keys), seconds)
 
 
 def test_the_folder_is_indexed_and_a_failure_is_named(running):
@@ -100,7 +101,7 @@ def test_kill_9_leaves_no_process_and_loses_nothing(running):
 
     children = dev.descendants()
     dev.stop(signal.SIGKILL)
-    wait_until(lambda: not any(map(is_alive, children)), 15, "every child ending")
+    wait_until(lambda: not any(map(is_alive, children)), 15)
     (docs / "locks/meanwhile.txt").unlink()
     write(docs / "locks/new.txt", "capybara")
     model.embedding_requests.clear()

@@ -14,7 +14,7 @@ from rag_cli.local.models import chat, embeddings, hub
 from rag_cli.local.models.embedding_server import Models, Scheduler, Server
 from rag_cli.local.process import ChildError
 from rag_core.settings import Settings
-from tests.support.dev_process import wait_until
+from tests.support.stack import wait_until
 
 
 @pytest.fixture

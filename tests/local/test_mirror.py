@@ -77,6 +77,15 @@ def test_only_what_the_mirror_uploaded_is_deleted_also_across_a_restart(watched)
     assert set(watched.settled()) == {"uploaded.txt", "replaced.txt"}
 
 
+def test_a_file_that_was_synced_first_still_goes_when_it_leaves_the_folder(watched):
+    watched.s3.put_object(Bucket=watched.bucket, Key="a.txt", Body=b"text")
+    watched.write("a.txt")
+    watched.restart()
+    assert watched.settled() == {"a.txt": "text"}
+    (watched.folder / "a.txt").unlink()
+    assert watched.settled() == {}
+
+
 def test_a_restart_uploads_nothing_that_is_unchanged(watched, monkeypatch):
     watched.write("a.txt")
     watched.settled()

@@ -6,7 +6,8 @@ import pytest
 
 from rag_cli.local import conda
 from rag_cli.local.process import Child, ChildError
-from tests.support.dev_process import is_alive, wait_until
+from tests.support.dev_process import is_alive
+from tests.support.stack import wait_until
 
 STUBBORN = "trap '' TERM; sleep 600 & sleep 600 & wait"
 

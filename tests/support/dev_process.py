@@ -9,7 +9,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
@@ -19,18 +18,10 @@ import psutil
 from rag_cli.local import loopback
 from rag_cli.local.process import clean_environment
 from rag_core.environment import Environment
+from tests.support.stack import wait_until
 
 COMMAND = Path(sys.executable).with_name("agentic-rag")
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-def wait_until(check, seconds=30, what="the condition"):
-    """Poll until `check` returns something true, and return that."""
-    deadline = time.monotonic() + seconds
-    while not (result := check()):
-        assert time.monotonic() < deadline, f"{what} was not met within {seconds} s"
-        time.sleep(0.1)
-    return result
 
 
 def is_alive(process):
@@ -80,7 +71,7 @@ class DevProcess:
                 env=self._env,
                 cwd=self._scratch.name,
             )
-        wait_until(lambda: self.url in self.output or self.process.poll() is not None, seconds, "dev being ready")
+        wait_until(lambda: self.url in self.output or self.process.poll() is not None, seconds)
         assert self.process.poll() is None, self.output
         self.endpoints = json.loads((self.data_dir / "endpoints.json").read_text())
 

@@ -28,9 +28,6 @@ Handler = Callable[[Any, Any], Any]
 class Context:
     deadline: float
     aws_request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
-    function_name: str = "ingest"
-    memory_limit_in_mb: int = 0
-    invoked_function_arn: str = ""
 
     def get_remaining_time_in_millis(self) -> int:
         return max(0, int((self.deadline - time.monotonic()) * 1000))

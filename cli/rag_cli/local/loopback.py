@@ -43,6 +43,12 @@ def free_port() -> int:
             return port
 
 
+def host_headers(port: int) -> list[str]:
+    """What clients call a server on that port, in Host and Origin. They leave HTTP's default port out."""
+    names = [HOST, "localhost"]
+    return [f"{name}:{port}" for name in names] + (names if port == 80 else [])
+
+
 def answers(url: str) -> bool:
     """Whether a GET gives 200. It never goes through a proxy."""
     parts = urlsplit(url)

@@ -91,7 +91,9 @@ class Mirror:
             say(f"Skipped {key}: {error.strerror}")
         else:
             stored = self._head(key) if key in self._mirrored else None
-            if not stored or stored["ETag"].strip('"') != hashlib.md5(body, usedforsecurity=False).hexdigest():
+            etag = f'"{hashlib.md5(body, usedforsecurity=False).hexdigest()}"'
+            # The same bytes from `sync` or the page are put again, to mark them as ours to delete.
+            if not stored or (stored["ETag"], stored["Metadata"]) != (etag, _OURS):
                 self._s3.put_object(Bucket=self._bucket, Key=key, Body=body, Metadata=_OURS)
         self._mirrored[key] = file
 

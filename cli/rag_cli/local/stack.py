@@ -17,8 +17,11 @@ from rag_cli.local.provider import Provider
 from rag_cli.local.report import progress_of, say
 from rag_cli.local.resources import create_resources, local_client
 from rag_core.environment import Environment
+from rag_core.providers import Providers
 
 STACK_NAME = "dev"
+# At worst chat takes 3 s to save its runs, 1 s to close its streams, and 3 s for runs that began meanwhile.
+_CHAT_GRACE_SECONDS = 10
 
 
 class Stack:
@@ -27,7 +30,7 @@ class Stack:
     def __init__(self, folder: DataFolder, port: int, provider: Provider, *, auth: bool) -> None:
         self._folder, self._port, self._provider = folder, port, provider
         self.url = f"http://{loopback.HOST}:{port}"
-        hosts = [f"{loopback.HOST}:{port}", f"localhost:{port}"]
+        hosts = loopback.host_headers(port)
         self.aws = LocalAws(folder.path / "aws", log=folder.log("aws"), page_origins=[f"http://{h}" for h in hosts])
         self.opensearch = OpenSearchServer(
             folder.path / "opensearch", log=folder.log("opensearch"), progress=progress_of("OpenSearch")
@@ -77,10 +80,9 @@ class Stack:
     def provision(self) -> None:
         """Set up what the local AWS does not keep across a start: queues, notifications and secrets."""
         self._variables.update(create_resources(self.aws.url, STACK_NAME))
-        ssm = local_client("ssm", self.aws.url)
+        providers = Providers(local_client("ssm", self.aws.url), Environment.load(self.variables))
         for name, key in self._provider.keys.items():
-            parameter = f"/agentic-rag/{STACK_NAME}/secrets/{name}"
-            ssm.put_parameter(Name=parameter, Value=key, Type="SecureString", Overwrite=True)
+            providers.store_key(name, key)
 
     def _start_parts(self) -> None:
         with ThreadPoolExecutor(8) as pool:
@@ -152,6 +154,7 @@ class Stack:
             self._folder.log("chat"),
             self._function_environment() | {"PORT": str(self._port)},
             is_ready=lambda: loopback.answers(f"{self.url}/healthz"),
+            grace_seconds=_CHAT_GRACE_SECONDS,
         )
         self._functions.append(self._running.enter_context(child))
 
