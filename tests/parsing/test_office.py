@@ -78,12 +78,12 @@ def test_table_rows_in_a_content_control():
 def test_comments_and_embedded_files():
     related = [("c", "comments", "comments.xml"), ("e", "package", "inner.docx"), ("o", "oleObject", "drawing.vsdx")]
     parts = {
-        "word/comments.xml": f'<w:comments {WORD}><w:comment w:author="Bo">{para("Check")}</w:comment></w:comments>',
+        "word/comments.xml": f'<w:comments {WORD}><w:comment w:author="Ops">{para("Check")}</w:comment></w:comments>',
         "word/inner.docx": docx(para("Inner")),
         "word/drawing.vsdx": "x",
     }
     parsed = read(docx(para("Outer"), related, parts), "a.docx")
-    assert parsed.text == "Outer\n\nComment by Bo: Check\n\n# Embedded file: inner.docx\n\nInner"
+    assert parsed.text == "Outer\n\nComment by Ops: Check\n\n# Embedded file: inner.docx\n\nInner"
     assert "drawing.vsdx was not read" in parsed.warnings[0]
 
 
@@ -129,7 +129,7 @@ def test_old_word_format():
         assert parsed.text.count(phrase) == 1
     assert "OLDPRICE" not in parsed.text
     assert "| Region | 2025 Q1 | 2025 Q2 |" in parsed.text
-    assert (parsed.title, parsed.metadata["author"], parsed.warnings) == ("员工手册", "王芳", [])
+    assert (parsed.title, parsed.metadata["author"], parsed.warnings) == ("员工手册", "人事", [])
 
 
 def test_old_excel_format():

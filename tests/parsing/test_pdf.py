@@ -110,17 +110,17 @@ def test_a_table_keeps_its_header_on_the_next_page():
 
 
 def test_form_values_and_comments():
-    field = "<< /Subtype /Widget /FT /Tx /T (Applicant) /V (Ann Lee) /Rect [100 500 300 520] >>"
+    field = "<< /Subtype /Widget /FT /Tx /T (Applicant) /V (Ops Lee) /Rect [100 500 300 520] >>"
     note = "<< /Subtype /Text /Contents (Check this) /Rect [10 10 30 30] >>"
     text = read(pdf(lines("Form"), annotations=field + note, catalog="/AcroForm << /Fields [] >>"), "a.pdf").text
-    assert "Applicant: Ann Lee" in text
+    assert "Applicant: Ops Lee" in text
     assert "Comment: Check this" in text
 
 
 def test_properties():
-    info = "/Title <FEFF5E745047> /Author (Ann) /Subject (unspecified) /CreationDate (D:20250102030405+08'00')"
+    info = "/Title <FEFF5E745047> /Author (Ops) /Subject (unspecified) /CreationDate (D:20250102030405+08'00')"
     parsed = read(pdf(lines("Text"), info=info), "a.pdf")
-    assert (parsed.title, parsed.metadata) == ("年假", {"author": "Ann", "created": "2025-01-02T03:04:05+08:00"})
+    assert (parsed.title, parsed.metadata) == ("年假", {"author": "Ops", "created": "2025-01-02T03:04:05+08:00"})
 
 
 def test_attachments():

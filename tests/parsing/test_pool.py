@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -12,6 +11,7 @@ from rag_ingest.parsing.pool import ParserPool, ParserUnavailableError
 from rag_ingest.parsing.read import parse
 from rag_ingest.parsing.result import UnreadableError
 from tests.parsing.samples import lines, pdf
+from tests.support.stack import wait_until
 
 # Runs in the child: a reader that misbehaves as the file's name says.
 MISBEHAVING = """
@@ -50,13 +50,6 @@ def parsers():
 def misbehaving(parsers, monkeypatch, tmp_path):
     monkeypatch.setattr(pool, "_START", MISBEHAVING)
     return lambda name, timeout=30: parsers.parse(tmp_path / "started", name, timeout)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_gives_what_reading_in_process_gives(parsers, tmp_path):

@@ -52,7 +52,7 @@ def test_two_header_rows_without_merges():
 
 
 def test_a_first_row_of_data_is_not_made_the_header():
-    assert read("Ann,12\nBo,15\n", "a.csv").text == "| | |\n| --- | --- |\n| Ann | 12 |\n| Bo | 15 |"
+    assert read("Pay,12\nTax,15\n", "a.csv").text == "| | |\n| --- | --- |\n| Pay | 12 |\n| Tax | 15 |"
 
 
 def test_cells_beyond_the_header_are_kept():
@@ -98,10 +98,10 @@ def test_a_header_merged_over_the_whole_table():
 
 
 def test_titles_several_tables_and_merged_rows():
-    rows = [["Report"], ["Team", "Name", "Days"], ["HR", "Ann", 3], [None, "Bo", 4], []]
+    rows = [["Report"], ["Team", "Name", "Days"], ["HR", "Pay", 3], [None, "Tax", 4], []]
     rows += [["Costs"], ["Item", "Sum"], ["Rent", 5]]
     assert read(xlsx({"S": worksheet(rows, ["A1:C1", "A3:A4"])}), "a.xlsx").text == (
-        "## S\n\nReport\n\n| Team | Name | Days |\n| --- | --- | --- |\n| HR | Ann | 3 |\n| HR | Bo | 4 |\n\n"
+        "## S\n\nReport\n\n| Team | Name | Days |\n| --- | --- | --- |\n| HR | Pay | 3 |\n| HR | Tax | 4 |\n\n"
         "Costs\n\n| Item | Sum |\n| --- | --- |\n| Rent | 5 |"
     )
 

@@ -38,9 +38,9 @@ def test_tags_that_are_never_closed_lose_no_words(tag):
 
 
 def test_html_title_metadata_and_charset():
-    html = '<meta charset="big5"><title> 荷蘭 </title><meta name="Author" content="Ann"><p>荷蘭'
+    html = '<meta charset="big5"><title> 荷蘭 </title><meta name="Author" content="Ops"><p>荷蘭'
     parsed = read(html.encode("big5"), "a.htm")
-    assert (parsed.text, parsed.title, parsed.metadata) == ("荷蘭", "荷蘭", {"author": "Ann"})
+    assert (parsed.text, parsed.title, parsed.metadata) == ("荷蘭", "荷蘭", {"author": "Ops"})
 
 
 def test_a_page_built_by_scripts_says_so():
@@ -56,7 +56,7 @@ def epub(**extra):
     return archive(
         {
             "META-INF/container.xml": '<container><rootfile full-path="book/index.opf"/></container>',
-            "book/index.opf": "<package><metadata><title>Guide</title><creator>Ann</creator></metadata><manifest>"
+            "book/index.opf": "<package><metadata><title>Guide</title><creator>Ops</creator></metadata><manifest>"
             '<item id="a" href="a.xhtml"/><item id="b" href="b%20c.xhtml"/><item id="gone" href="gone.xhtml"/>'
             '</manifest><spine><itemref idref="b"/><itemref idref="gone"/><itemref idref="a"/></spine></package>',
             "book/a.xhtml": "<html><head><title/></head><body><p>Second</p></body></html>",
@@ -68,7 +68,7 @@ def epub(**extra):
 
 def test_epub_in_reading_order():
     parsed = read(epub(), "a.epub")
-    assert (parsed.text, parsed.title, parsed.metadata) == ("# First\n\nSecond", "Guide", {"author": "Ann"})
+    assert (parsed.text, parsed.title, parsed.metadata) == ("# First\n\nSecond", "Guide", {"author": "Ops"})
     assert "gone.xhtml" in parsed.warnings[0]
 
 
@@ -86,7 +86,7 @@ def message(subject, body):
 
 def test_mail_with_attachments():
     mail = message("年假安排", "See the HTML version.")
-    mail["From"], mail["Date"] = "王芳 <wang@example.com>", "Thu, 02 Jan 2025 03:04:05 +0800"
+    mail["From"], mail["Date"] = "人事部 <hr@example.com>", "Thu, 02 Jan 2025 03:04:05 +0800"
     mail.add_alternative("<p>Leave is fifteen days for everyone.</p>", subtype="html")
     mail.get_payload()[1].add_related(PNG, "image", "png", cid="<logo>")
     mail.add_attachment(docx(para("Rules")), "application", "octet-stream", filename="规定.docx")
@@ -95,12 +95,12 @@ def test_mail_with_attachments():
     parsed = read(mail.as_bytes(), "a.eml")
     assert parsed.text.split("\n\n") == [
         "# 年假安排",
-        "From: 王芳 <wang@example.com>\nDate: 2025-01-02T03:04:05+08:00",
+        "From: 人事部 <hr@example.com>\nDate: 2025-01-02T03:04:05+08:00",
         "Leave is fifteen days for everyone.",
         *("# Attachment: 规定.docx", "Rules", "# Earlier", "Forwarded words"),
     ]
     assert parsed.title == "年假安排"
-    assert parsed.metadata == {"author": "王芳 <wang@example.com>", "date": "2025-01-02T03:04:05+08:00"}
+    assert parsed.metadata == {"author": "人事部 <hr@example.com>", "date": "2025-01-02T03:04:05+08:00"}
     assert [warning[:33] for warning in parsed.warnings] == ["Attachment photo.png was not read"]
 
 
