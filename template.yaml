@@ -7,7 +7,7 @@ Parameters:
     Type: String
     Default: ""
     AllowedPattern: "^([^@ ]+@[^@ ]+)?$"
-    Description: The first user, an administrator. Cognito mails a temporary password to this address.
+    Description: The first user, who may read and write every library. Cognito mails a temporary password to this address.
   AlarmEmail:
     Type: String
     Default: ""
@@ -75,7 +75,7 @@ Parameters:
     Type: Number
     Default: 0
     MinValue: 0
-    Description: Reserved concurrency for chat. 0 reserves none, as a new account has none to spare.
+    Description: Reserved concurrency for chat. 0 reserves none, as a new account has none to spare. Otherwise use 50 or more.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -693,7 +693,7 @@ Resources:
     Condition: CreateUserPool
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
-    Properties: {UserPoolId: !Ref UserPool, GroupName: rag-admin, Description: May do everything}
+    Properties: {UserPoolId: !Ref UserPool, GroupName: rag-admin, Description: The same as rag-writers}
 
   ReadersGroup:
     Type: AWS::Cognito::UserPoolGroup

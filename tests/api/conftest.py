@@ -41,7 +41,7 @@ def model(stack):
 
 @pytest.fixture(scope="package")
 def oidc():
-    with OidcServer({"alice": ["rag-read-hr"]}) as server:
+    with OidcServer({"member": ["rag-read-hr"]}) as server:
         yield server
 
 

@@ -132,7 +132,7 @@ def test_only_its_owner_stops_a_run(chat, model, request, stopped_from):
     with client.asking("hello", mode="agent") as events:
         start = next(events)
         path = f"/api/chat/{start['message_id']}/stop"
-        assert server.client(chat.new_key(admin=True)).post(path).status_code == 404
+        assert server.client(chat.new_key(write="*")).post(path).status_code == 404
         until(events, "content")
         assert server.client(key).post(path).json() == {"stopping": True}
         done = until(events, "done")

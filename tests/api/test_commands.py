@@ -17,17 +17,17 @@ def run(chat, stack, aws_url, tmp_path):
 @pytest.mark.parametrize(
     ("options", "grants"),
     [
-        ([], ("*", [], False)),
-        (["--read", "hr", "--read", "人事"], (["hr", "人事"], [], False)),
-        (["--write", "hr"], (["hr"], ["hr"], False)),
-        (["--read", "*", "--write", "hr", "--expires-in-days", "1"], ("*", ["hr"], False)),
-        (["--admin"], ("*", "*", True)),
+        ([], ("*", [])),
+        (["--read", "hr", "--read", "人事"], (["hr", "人事"], [])),
+        (["--write", "hr"], (["hr"], ["hr"])),
+        (["--read", "*", "--write", "hr", "--expires-in-days", "1"], ("*", ["hr"])),
+        (["--admin"], ("*", "*")),
     ],
 )
 def test_create_prints_only_a_key_with_those_grants(run, chat, options, grants):
     [key] = run("keys", "create", "robot", *options).splitlines()
     me = chat.client(key).get("/api/me").json()
-    assert (me["name"], me["read"], me["write"], me["admin"]) == ("robot", *grants)
+    assert (me["name"], me["read"], me["write"]) == ("robot", *grants)
 
 
 def test_list_and_revoke_by_id_name_or_key(run, chat):

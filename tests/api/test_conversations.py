@@ -51,6 +51,24 @@ def test_a_retry_replaces_its_turn_and_does_not_see_it(client, model):
     assert questions(client, first.path) == ["alpha", "gamma"]
 
 
+def test_a_failed_retry_spares_an_answer_but_replaces_a_failure(client, model):
+    first = say(client, "alpha")
+    model.play = lambda _: Reply("Half of", finish=None)
+    failed = say(client, "beta", conversation_id=first.id, replaces=first.message)
+    assert questions(client, first.path) == ["alpha", "beta"]
+    say(client, "gamma", conversation_id=first.id, replaces=failed.message)
+    assert questions(client, first.path) == ["alpha", "gamma"]
+
+
+def test_a_retry_stopped_before_its_first_word_spares_the_answer(client, model):
+    first = say(client, "alpha")
+    model.play = lambda _: Reply("Late.", delay=30)
+    with client.asking("beta", mode="agent", conversation_id=first.id, replaces=first.message) as events:
+        client.post(f"/api/chat/{next(events)['message_id']}/stop")
+        assert list(events)[-1]["stop_reason"] == "stopped"
+    assert questions(client, first.path) == ["alpha", "beta"]
+
+
 def test_list_rename_and_delete(client, stack):
     one, two, three = (say(client, query) for query in ("one", "two\n" + "长" * 200, "three"))
     say(client, "again", conversation_id=one.id)
@@ -93,7 +111,7 @@ def test_a_turn_of_megabytes_comes_back_whole(stack):
     store.create(id, "q", None)
     store.save_turn(id, long, None)
     assert list(store.turns(id)) == [long]
-    store.save_turn(id, turn.model_copy(update={"message_id": new_id()}), None, replaces=long.message_id)
+    store.save_turn(id, turn.model_copy(update={"message_id": new_id(), "answer": "a"}), None, replaces=long.message_id)
     assert len(list(stack.services.table.query("pk = :pk", pk=items.partition("writer", id)))) == 2
 
 

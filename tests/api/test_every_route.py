@@ -91,7 +91,7 @@ def test_every_route_is_listed(chat, owned):
 
 
 def revoked_key(chat, stack):
-    key = chat.new_key(admin=True)
+    key = chat.new_key(write="*")
     assert chat.client(key).get("/api/me").status_code == 200
     ApiKeys(stack.services.table).revoke(key.split("_")[1])
     return key
@@ -105,8 +105,8 @@ BAD_CREDENTIALS = {
     "another client's token": lambda _, __, oidc: oidc.token("owner", aud="other-app", **ADMIN),
     "another signer's token": lambda _, __, oidc: oidc.token("owner", key=rsa.generate_private_key(65_537, 2_048)),
     "revoked key": lambda chat, stack, _: revoked_key(chat, stack),
-    "expired key": lambda chat, *_: chat.new_key(admin=True, expires_at=time.time() - 1),
-    "wrong secret": lambda chat, *_: chat.new_key(admin=True)[:-8] + "0" * 8,
+    "expired key": lambda chat, *_: chat.new_key(write="*", expires_at=time.time() - 1),
+    "wrong secret": lambda chat, *_: chat.new_key(write="*")[:-8] + "0" * 8,
 }
 
 

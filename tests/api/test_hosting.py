@@ -1,5 +1,7 @@
 """The app as its hosts see it: a browser, Lambda Web Adapter, Mangum and CloudWatch."""
 
+import base64
+import hashlib
 import json
 import logging
 import os
@@ -13,6 +15,7 @@ import pytest
 
 from rag_chat.access.authenticator import Authenticator
 from rag_chat.api.routes.page import WEB
+from rag_cli.local.loopback import host_headers
 from rag_core.environment import Environment
 from rag_core.observability import logger
 from rag_core.services import Services
@@ -46,8 +49,10 @@ def lambda_context(seconds):
 def test_the_page_has_a_strict_policy_and_its_files(chat, oidc, aws_url):
     browser = chat.client()
     page = browser.get("/")
+    [loader] = re.findall(r'<script type="module">(.*?)</script>', page.text, re.S)
+    digest = base64.b64encode(hashlib.sha256(loader.encode()).digest()).decode()
     assert page.headers["content-security-policy"] == (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        f"default-src 'none'; script-src 'self' 'sha256-{digest}'; style-src 'self'; img-src 'self'; "
         f"connect-src 'self' {aws_url} {oidc.url}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
     for file in WEB.rglob("*.*"):
@@ -59,7 +64,7 @@ def test_the_page_has_a_strict_policy_and_its_files(chat, oidc, aws_url):
 
 def test_on_aws_a_browser_keeps_the_files_of_one_edition(deployed):
     browser = deployed.client()
-    [script] = re.findall(r'src="(/static/@\w+/app.js)"', browser.get("/").text)
+    [script] = re.findall(r'import\("(/static/@\w+/app.js)"', browser.get("/").text)
     assert "immutable" in browser.get(script).headers["cache-control"]
     assert browser.get("/static/@earlier/app.js").headers["cache-control"] == "no-store"
 
@@ -79,6 +84,28 @@ def test_a_local_stack_refuses_other_hosts_and_origins(local, stack):
     assert [status(Host=f"other.example:{local.port}"), status(Origin=FRONT_END), status(Origin="null")] == [403] * 3
     stack.configure(cors_origins=FRONT_END)
     assert [status(Origin=FRONT_END), status(Origin=f"{FRONT_END}.other.example")] == [200, 403]
+
+
+def test_on_port_80_host_and_origin_need_no_port_and_may_have_no_other(stack):
+    assert host_headers(8000) == ["127.0.0.1:8000", "localhost:8000"]
+    with ChatServer(stack, ALLOWED_HOSTS=",".join(host_headers(80))) as server:
+
+        def status(host, origin="http://localhost"):
+            return server.client().get("/healthz", headers={"Host": host, "Origin": origin}).status_code
+
+        assert [status("localhost"), status("127.0.0.1"), status("localhost:80")] == [200] * 3
+        assert status("localhost:8080") == 403
+        assert [status("localhost", origin) for origin in ("http://localhost:8080", "https://localhost")] == [403] * 2
+
+
+def test_a_server_that_is_told_to_end_finishes_its_streams(stack, model):
+    model.script(Reply(["word "] * 2_000, gap=0.02))
+    with ChatServer(stack, own_process=True) as server, server.client().asking("hello", mode="agent") as events:
+        next(event for event in events if event["type"] == "content")
+        server.process.terminate()
+        last = list(events)[-1]
+        server.process.wait(20)
+    assert (last["type"], last["stop_reason"]) == ("done", "stopped")
 
 
 def test_cors_follows_the_setting_and_covers_errors(chat, stack):

@@ -1,6 +1,7 @@
 import openai
 import pytest
 
+from rag_chat.api import sse
 from tests.support.model_server import Reply, search
 from tests.support.stack import wait_until
 
@@ -90,3 +91,18 @@ def test_a_broken_answer_raises_and_is_not_paid_for_again(sdk, model, stream):
     with pytest.raises(openai.APIError) as raised:
         list(sdk.chat.completions.create(model="standard", messages=ASK, stream=stream))
     assert (raised.value.code, len(model.chat_requests)) == ("model_cut_off", 1)
+
+
+def test_keep_alives_go_out_while_the_answer_is_held(client, model, monkeypatch):
+    monkeypatch.setattr(sse, "KEEP_ALIVE_SECONDS", 0.3)
+    model.script(Reply(["word "] * 75, gap=0.02))
+    sent = client.post("/v1/chat/completions", json={"model": "agent", "messages": ASK, "stream": True}).text
+    assert sent.partition("word")[0].count(sse.KEEP_ALIVE) >= 2
+
+
+def test_narration_does_not_become_the_answer_of_a_run_that_fails(sdk, model):
+    model.play, chunks = lambda _: Reply(NARRATION, finish=None), []
+    with pytest.raises(openai.APIError):
+        chunks.extend(sdk.chat.completions.create(model="agent", messages=ASK, stream=True))
+    assert content(chunks) == ""
+    assert NARRATION.strip() in "".join(getattr(chunk.choices[0].delta, "reasoning_content", "") for chunk in chunks)

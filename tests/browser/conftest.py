@@ -27,7 +27,7 @@ class Issuer(OidcServer):
 
     def _after(self, response):
         if flask.request.form.get("grant_type") == "refresh_token" and response.status_code == 200:
-            response.set_data(flask.json.dumps({"id_token": self.token("alice")} | response.json))
+            response.set_data(flask.json.dumps({"id_token": self.token("member")} | response.json))
         return super()._after(response)
 
 
@@ -48,7 +48,7 @@ def stack(browser, new_stack):
 
 @pytest.fixture(scope="package")
 def oidc():
-    with Issuer({"alice": ["rag-admin"]}) as server:
+    with Issuer({"member": ["rag-admin"]}) as server:
         yield server
 
 

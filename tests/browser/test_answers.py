@@ -168,3 +168,14 @@ def test_scrolling_follows_the_stream_only_from_the_bottom(tab, model):
     expect(lines.nth(lines.count() + 10)).to_be_attached()
     tab.button("Stop").click()
     expect(tab.button("Answer again")).to_be_in_viewport()
+
+
+def test_a_retry_that_fails_leaves_the_earlier_answer(tab, model):
+    model.script(Reply("Staff have 25 days."))
+    tab.visit().ask("Annual leave?")
+    model.play = lambda _: Reply("Half of", finish=None)
+    tab.button("Answer again").click()
+    answers = tab.page.locator(".turn .answer")
+    expect(answers).to_have_text(["Staff have 25 days.", "Half of"])
+    tab.page.reload()
+    expect(answers).to_have_text(["Staff have 25 days.", "Half of"])

@@ -16,8 +16,8 @@ def test_sign_in_upload_ask_cite_reload_stop_and_delete(new_tab, stack, model, h
     # A library that has no file yet is unknown to the server.
     tab.tolerate(404)
     tab.button("Sign in").click()
-    tab.button("alice").click()
-    expect(tab.button("Settings: alice")).to_be_visible()
+    tab.button("member").click()
+    expect(tab.button("Settings: member")).to_be_visible()
     assert page.url == f"{tab.url}/#/documents"
 
     tab.button("New library").click()
@@ -74,7 +74,7 @@ def test_sign_in_upload_ask_cite_reload_stop_and_delete(new_tab, stack, model, h
     expect(tab.reader).to_contain_text("This document has been deleted")
     expect(tab.reader).to_contain_text("The pager rotates every Tuesday.")
 
-    tab.button("Settings: alice").click()
+    tab.button("Settings: member").click()
     with page.expect_request(re.compile("end_session")):
         tab.button("Sign out").click()
     page.wait_for_url(re.compile("end_session"))

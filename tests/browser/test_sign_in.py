@@ -7,13 +7,14 @@ from playwright.sync_api import expect
 
 from rag_chat.access.keys import ApiKeys
 from tests.browser.tab import CREDENTIALS
+from tests.support.oidc_server import CLIENT_ID
 
 pytestmark = pytest.mark.browser
 
 
 def sign_in(tab):
     tab.button("Sign in").click()
-    tab.button("alice").click()
+    tab.button("member").click()
     expect(tab.question).to_be_visible()
 
 
@@ -28,7 +29,7 @@ def test_an_expired_token_is_renewed_and_else_the_draft_waits_for_a_new_sign_in(
     tab = new_tab().visit()
     tab.tolerate(400, 401)
     sign_in(tab)
-    expired = oidc.token("alice", exp=1)
+    expired = oidc.token("member", exp=1)
 
     change_credentials(tab, token=expired)
     tab.ask("Annual leave?")
@@ -45,7 +46,7 @@ def test_an_expired_token_is_renewed_and_else_the_draft_waits_for_a_new_sign_in(
 def test_a_reply_to_a_sign_in_that_this_tab_did_not_begin_is_refused(new_tab):
     tab = new_tab().visit()
     tab.button("Sign in").click()
-    expect(tab.button("alice")).to_be_visible()
+    expect(tab.button("member")).to_be_visible()
     tab.visit("?code=another&state=another")
     expect(tab.page.get_by_role("alert")).to_contain_text("Sign-in did not finish")
     assert tab.page.url == f"{tab.url}/"
@@ -76,3 +77,26 @@ def test_an_api_key_signs_in_until_it_is_revoked(new_tab, stack):
     tab.page.get_by_role("link", name="Documents").click()
     expect(tab.page.get_by_text("Your session has ended")).to_be_visible()
     assert key not in tab.page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+def test_the_page_sends_the_token_that_tells_the_server_most(tab, oidc):
+    choose = """async ([provider, earlier]) => {
+        const { requestTokens } = await import("/static/session/tokens.js");
+        return requestTokens(provider, {}, earlier).then(({ token }) => token, (error) => error.code);
+    }"""
+    provider = {"client_id": CLIENT_ID, "token_endpoint": f"{oidc.url}/oauth2/token"}
+    full, nameless = oidc.token("member"), oidc.token("member", name=None, email=None)
+    groupless, also_full = oidc.token("member", groups=None), oidc.token("member", token_use="id")
+    tab.visit()
+    for access, identity, chosen in [
+        (full, also_full, full),
+        (nameless, full, full),
+        (groupless, full, full),
+        (nameless, groupless, nameless),
+        ("opaque", full, full),
+        (nameless, None, nameless),
+        (groupless, None, "sign_in_failed"),
+    ]:
+        reply = {"json": {"access_token": access, "id_token": identity}}
+        tab.page.route(provider["token_endpoint"], lambda route, _, reply=reply: route.fulfill(**reply), times=1)
+        assert tab.page.evaluate(choose, [provider, full]) == chosen

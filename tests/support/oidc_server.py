@@ -1,9 +1,9 @@
 """A local OpenID Connect issuer: oidc-provider-mock, taught to serve a public client that must use PKCE.
 
-    with OidcServer({"alice": ["rag-admin"]}) as oidc, ChatServer(stack, auth=True, **oidc.environment()) as chat:
+    with OidcServer({"member": ["rag-admin"]}) as oidc, ChatServer(stack, auth=True, **oidc.environment()) as chat:
         ...
 
-In a browser, sign in by the button named after the user. Without one, `oidc.token("alice")` signs a token.
+In a browser, sign in by the button named after the user. Without one, `oidc.token("member")` signs a token.
 """
 
 import base64

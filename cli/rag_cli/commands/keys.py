@@ -20,7 +20,7 @@ def create(
     name: Annotated[str, typer.Argument(help="Who or what the key is for.")],
     read: Annotated[list[str] | None, typer.Option(metavar="LIB", help="May read this library; '*' is all.")] = None,
     write: Annotated[list[str] | None, typer.Option(metavar="LIB", help="May also upload and delete there.")] = None,
-    admin: Annotated[bool, typer.Option("--admin", help="May read and write every library.")] = False,
+    admin: Annotated[bool, typer.Option("--admin", help="The same as --write '*'.")] = False,
     expires_in_days: Annotated[int | None, typer.Option(min=1, max=36_500, metavar="DAYS")] = None,
     data_dir: DataDirOption = None,
     stack: StackOption = None,
@@ -33,10 +33,10 @@ def create(
     if admin and (read or write):
         raise InvalidInputError("--admin grants every library; leave out --read and --write.")
     readable = _grant("--read", read or []) if read or write else ALL
-    writable = _grant("--write", write or [])
+    writable = ALL if admin else _grant("--write", write or [])
     expires_at = time.time() + expires_in_days * 86_400 if expires_in_days else None
     keys = ApiKeys(open_target(data_dir, stack).services.table)
-    record, key = keys.create(name.strip(), read=readable, write=writable, admin=admin, expires_at=expires_at)
+    record, key = keys.create(name.strip(), read=readable, write=writable, expires_at=expires_at)
     print(key)
     caller = record.caller()
     warn(f"Key {record.id} reads {_shown(caller.read)} and writes {_shown(caller.write)}. It is not shown again.")

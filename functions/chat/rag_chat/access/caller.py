@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Final, Literal, Self
+from urllib.parse import unquote
 
 from rag_core.errors import RagError
 
@@ -21,25 +22,25 @@ class Caller:
     name: str
     read: Grant
     write: Grant
-    admin: bool = False
 
     @classmethod
-    def granted(cls, id: str, name: str, read: Grant, write: Grant, admin: bool) -> Self:
-        """An administrator may write everywhere, and whoever may write may read."""
-        if admin or write == ALL:
-            return cls(id, name, ALL, ALL, admin)
+    def granted(cls, id: str, name: str, read: Grant, write: Grant) -> Self:
+        """Whoever may write may read."""
+        if write == ALL:
+            return cls(id, name, ALL, ALL)
         return cls(id, name, ALL if read == ALL else sorted({*read, *write}), sorted(set(write)))
 
     @classmethod
     def in_groups(cls, id: str, name: str, groups: Iterable[str]) -> Self:
         held = set(groups)
 
-        def grant(everywhere: str, prefix: str) -> Grant:
+        def grant(everywhere: set[str], prefix: str) -> Grant:
             named = [group.removeprefix(prefix) for group in held if group.startswith(prefix)]
-            return ALL if everywhere in held else named
+            # Cognito allows no white space in a group's name.
+            return ALL if everywhere & held else [*named, *map(unquote, named)]
 
-        read, write = grant("rag-readers", "rag-read-"), grant("rag-writers", "rag-write-")
-        return cls.granted(id, name, read, write, "rag-admin" in held)
+        read, write = grant({"rag-readers"}, "rag-read-"), grant({"rag-writers", "rag-admin"}, "rag-write-")
+        return cls.granted(id, name, read, write)
 
     def may_read(self, library: str) -> bool:
         return self.read == ALL or library in self.read
@@ -49,4 +50,4 @@ class Caller:
 
 
 # Everyone who reaches a local stack that asks for no credentials.
-ANONYMOUS = Caller("local", "local", ALL, ALL, admin=True)
+ANONYMOUS = Caller("local", "local", ALL, ALL)

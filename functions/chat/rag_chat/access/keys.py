@@ -24,27 +24,22 @@ class ApiKey(BaseModel, defer_build=True):
     name: str
     read: Grant
     write: Grant
-    admin: bool
     created_at: float
     expires_at: float | None
 
     def caller(self) -> Caller:
-        return Caller.granted(f"key:{self.id}", self.name, self.read, self.write, self.admin)
+        return Caller.granted(f"key:{self.id}", self.name, self.read, self.write)
 
 
 class ApiKeys:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def create(
-        self, name: str, *, read: Grant, write: Grant, admin: bool = False, expires_at: float | None = None
-    ) -> tuple[ApiKey, str]:
+    def create(self, name: str, *, read: Grant, write: Grant, expires_at: float | None = None) -> tuple[ApiKey, str]:
         """The record, and the key itself, which cannot be had again."""
         id = secrets.token_hex(6)
         key = f"{KEY_PREFIX}{id}_{secrets.token_hex(32)}"
-        record = ApiKey(
-            id=id, name=name, read=read, write=write, admin=admin, created_at=time.time(), expires_at=expires_at
-        )
+        record = ApiKey(id=id, name=name, read=read, write=write, created_at=time.time(), expires_at=expires_at)
         item = {"pk": _pk(id), "sk": _SK, "format": KEY_FORMAT, "digest": _digest(key)}
         listed = {"list_pk": _LISTED, "list_sk": id, "summary": record.model_dump_json()}
         self._table.put(item | listed, "attribute_not_exists(pk)")

@@ -49,6 +49,7 @@ def create_app(services: Services | None = None) -> Starlette:
         exception_handlers={HTTPException: _leave_to_gate},
         lifespan=lifespan,
     )
+    app.state.runner = backend.runner
     # A redirect has no body, and that can hang a streaming Lambda.
     app.router.redirect_slashes = False
     return app

@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator
 from rag_chat.agent.events import Content, Done, Error, Event, Read, Reset, SearchResult, Sources, Start
 from rag_chat.api import sse
 from rag_chat.rendering.stream import Html, HtmlStream
-from rag_chat.runs.runner import Run
+from rag_chat.runs.runner import LiveRun
 
 # Text that arrives in many small pieces is rendered at most this often, and a pause this long shows all of it.
 RENDER_EVERY_SECONDS = 0.04
 CATCH_UP_SECONDS = 0.2
 
 
-async def frames(start: Start, run: Run, *, with_html: bool) -> AsyncIterator[str]:
+async def frames(start: Start, run: LiveRun, *, with_html: bool) -> AsyncIterator[str]:
     yield _frame(start)
     html = _Pacer() if with_html else None
     while True:

@@ -79,7 +79,9 @@ class Gate:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if self._services.environment.allowed_hosts and host not in self._hosts:
             raise ForbiddenError("This server does not answer to that Host.", code="forbidden_host")
-        own = {f"{scheme}://{name}" for scheme in ("http", "https") for name in (host, *self._hosts)}
+        # A local stack speaks plain HTTP: beside one on port 80, https://localhost is another server.
+        schemes = ("http",) if self._hosts else ("http", "https")
+        own = {f"{scheme}://{name}" for scheme in schemes for name in (host, *self._hosts)}
         if origin is None or origin.lower() in own:
             return {}
         settings = await asyncio.to_thread(self._backend.settings)

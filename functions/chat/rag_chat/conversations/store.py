@@ -84,6 +84,9 @@ class Conversations:
         except NotFoundError:
             self._sweep(id)
         if replaces and (replaced := self._table.get(pk, _TURN + replaces)):
+            # A retry that came to nothing must not cost the user the answer that they had.
+            if not turn.is_answered and (old := self._unpack(replaced)) and old.is_answered:
+                return
             for sk in (replaced["sk"], *_part_keys(replaced)):
                 self._table.delete(pk, sk)
 

@@ -62,6 +62,10 @@ class Turn(Record):
     def searches(self) -> list[SearchStep]:
         return [step for step in self.trace if isinstance(step, SearchStep)]
 
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.answer.strip()) and not self.error
+
     def html(self) -> str:
         from rag_chat.rendering.markdown import render
 

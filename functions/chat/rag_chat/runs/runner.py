@@ -20,7 +20,7 @@ SHUTDOWN_SECONDS = 3
 
 
 @dataclass(eq=False)
-class Run:
+class LiveRun:
     owner: str
     question: Question
     settings: Settings
@@ -56,9 +56,9 @@ class Runner:
         self._services = services
         self._agent = agent
         self._flags = flags
-        self._running: dict[Run, asyncio.Task[None]] = {}
+        self._running: dict[LiveRun, asyncio.Task[None]] = {}
 
-    def start(self, run: Run) -> asyncio.Task[None]:
+    def start(self, run: LiveRun) -> asyncio.Task[None]:
         task = self._running[run] = asyncio.create_task(self._drive(run))
         task.add_done_callback(lambda _: self._running.pop(run))
         return task
@@ -70,7 +70,7 @@ class Runner:
         if self._running:
             await asyncio.wait(self._running.values(), timeout=SHUTDOWN_SECONDS)
 
-    async def _drive(self, run: Run) -> None:
+    async def _drive(self, run: LiveRun) -> None:
         recorder = Recorder(run.turn)
         last: Done | Error = Error(code="internal_error", message="The run ended unexpectedly.")
         first_token_ms = None
@@ -96,7 +96,7 @@ class Runner:
             run.say(last)
 
 
-async def _saved(run: Run) -> bool:
+async def _saved(run: LiveRun) -> bool:
     try:
         if run.save:
             await run.save(run.turn)

@@ -18,7 +18,7 @@ from rag_chat.api.inputs import Id, Input, LibraryIds, MetadataFilters, QueryTex
 from rag_chat.api.sse import EventStream
 from rag_chat.conversations.turn import Failure, Record, SearchStep, Turn, new_id
 from rag_chat.rendering.stream import Html
-from rag_chat.runs.runner import Run
+from rag_chat.runs.runner import LiveRun
 from rag_chat.search.passage import NumberedPassage, Passage
 from rag_chat.search.retriever import SearchRequest
 from rag_core.errors import InvalidInputError
@@ -134,7 +134,7 @@ async def _history(call: Call, body: ChatBody) -> list[PastTurn]:
     return history
 
 
-async def _begin(call: Call, body: ChatBody, start: Start, question: Question, settings: Settings) -> Run:
+async def _begin(call: Call, body: ChatBody, start: Start, question: Question, settings: Settings) -> LiveRun:
     """The agent sets off at once; the ids are given out when they can be stopped and opened."""
     now, days = time.time(), settings.conversation_retention_days
     expires_at = int(now) + days * 86_400 if days else None
@@ -156,7 +156,7 @@ async def _begin(call: Call, body: ChatBody, start: Start, question: Question, s
         saving = call.conversations.save_turn
         await asyncio.to_thread(saving, start.conversation_id, finished, expires_at, body.replaces)
 
-    run = Run(call.caller.id, question, settings, turn, call.invocation.arrived_at, save)
+    run = LiveRun(call.caller.id, question, settings, turn, call.invocation.arrived_at, save)
     task = call.backend.runner.start(run)
     try:
         await asyncio.shield(written)
@@ -166,7 +166,7 @@ async def _begin(call: Call, body: ChatBody, start: Start, question: Question, s
     return run
 
 
-async def _whole_reply(start: Start, run: Run, *, with_html: bool) -> Response:
+async def _whole_reply(start: Start, run: LiveRun, *, with_html: bool) -> Response:
     last, turn = await run.outcome(), run.turn
     reply = Reply(
         **start.model_dump(exclude={"type"}),

@@ -16,7 +16,7 @@ from rag_chat.api.endpoints import Endpoints
 from rag_chat.api.errors import error_body, status_of_failed_run
 from rag_chat.api.inputs import MAX_QUERY_CHARS, Input, LibraryIds, MetadataFilters, is_blank
 from rag_chat.conversations.turn import Record, Turn, new_id
-from rag_chat.runs.runner import Run
+from rag_chat.runs.runner import LiveRun
 from rag_core.errors import InvalidInputError, NotFoundError
 from rag_core.settings import Mode
 
@@ -97,7 +97,7 @@ async def complete(call: Call, body: CompletionBody) -> Response:
         library_ids=body.library_ids,
         filters=body.filters,
     )
-    run = Run(call.caller.id, question, settings, turn, call.invocation.arrived_at)
+    run = LiveRun(call.caller.id, question, settings, turn, call.invocation.arrived_at)
     call.backend.runner.start(run)
     if body.stream:
         with_usage = bool(body.stream_options and body.stream_options.include_usage)
@@ -138,17 +138,20 @@ def _conversation(messages: list[ChatMessage]) -> tuple[str, list[PastTurn]]:
     return last.text.strip(), history
 
 
-async def _frames(run: Run, with_usage: bool) -> AsyncIterator[str]:
+async def _frames(run: LiveRun, with_usage: bool) -> AsyncIterator[str]:
     def chunk(**fields: Any) -> str:
         return sse.frame(json.dumps(_envelope(run.turn, "chat.completion.chunk", **fields), ensure_ascii=False))
 
     yield chunk(choices=[_choice(None, delta={"role": "assistant", "content": ""})])
     answer = _Answer(run.turn.mode)
+    # Counted from the last write, since events that are held back put nothing on the wire.
+    keep_alive_at = time.monotonic() + sse.KEEP_ALIVE_SECONDS
     while True:
-        heard = await run.hear(sse.KEEP_ALIVE_SECONDS)
+        heard = await run.hear(keep_alive_at - time.monotonic())
         deltas = [delta for event in heard for delta in answer.deltas(event)]
-        if deltas or not heard:
+        if deltas or time.monotonic() >= keep_alive_at:
             yield "".join(chunk(choices=[_choice(None, delta=delta)]) for delta in deltas) or sse.KEEP_ALIVE
+            keep_alive_at = time.monotonic() + sse.KEEP_ALIVE_SECONDS
         if heard and isinstance(last := heard[-1], Done | Error):
             break
     if isinstance(last, Error):
@@ -185,8 +188,10 @@ class _Answer:
                 deltas = [{"content": "\n\n"}] if self._is_flowing else self._release("reasoning_content")
                 self._chars = 0
                 return deltas
-            case Done() | Error():
+            case Done():
                 return self._release("content")
+            case Error():
+                return self._release("reasoning_content")
         return []
 
     @property

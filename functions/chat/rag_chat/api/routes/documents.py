@@ -13,14 +13,13 @@ from rag_chat.api.inputs import Input
 from rag_chat.api.routes.conversations import Deleted
 from rag_chat.conversations.turn import Record
 from rag_core.artifacts import Extracted
-from rag_core.documents import SIDECAR_SUFFIX, file_name
+from rag_core.documents import MAX_KEY_BYTES, SIDECAR_SUFFIX, file_name
 from rag_core.errors import InvalidInputError, NotFoundError
 from rag_core.metadata import Metadata
 from rag_core.records import Document, DocumentSummary
 from rag_core.work_queue import Visit
 
 LINK_SECONDS = 300
-MAX_KEY_BYTES = 1_024
 
 endpoints = Endpoints()
 

@@ -1,5 +1,6 @@
 """The page, and what it needs to know before and after sign-in."""
 
+import base64
 import hashlib
 from functools import cache
 from pathlib import Path
@@ -54,7 +55,6 @@ class Me(Record):
     name: str
     read: Grant
     write: Grant
-    admin: bool
     default_mode: Mode
     max_tool_calls: int
 
@@ -68,15 +68,17 @@ async def health() -> Health:
 @endpoints.add("GET /", public=True, replies={"text/html": str})
 def page(backend: Backend) -> Response:
     """The browser app."""
+    html, loader = (WEB / "index.html").read_text("utf-8"), (WEB / "loader.js").read_text("utf-8")
+    if not backend.services.environment.is_local:
+        # Each file costs a Lambda invocation, so browsers keep them, under a path that changes when any of them does.
+        html, loader = (text.replace('"/static/', f'"/static/{_edition()}/') for text in (html, loader))
+    html = html.replace("/* loader.js */", loader)
+    digest = base64.b64encode(hashlib.sha256(loader.encode()).digest()).decode()
     policy = (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        f"default-src 'none'; script-src 'self' 'sha256-{digest}'; style-src 'self'; img-src 'self'; "
         f"connect-src 'self' {' '.join(_reached_origins(backend))}; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
-    html = (WEB / "index.html").read_bytes()
-    if not backend.services.environment.is_local:
-        # Each file costs a Lambda invocation, so browsers keep them, under a path that changes when any of them does.
-        html = html.replace(b'"/static/', f'"/static/{_edition()}/'.encode())
     return Response(html, media_type="text/html", headers={"Content-Security-Policy": policy})
 
 
@@ -96,8 +98,9 @@ def page_config(backend: Backend) -> PageConfig:
     authenticator, sign_in = backend.authenticator, None
     if authenticator.issuer:
         found = authenticator.issuer.discovery()
-        # Some issuers put groups in a token only on request; others refuse a scope that they do not know.
-        scope = "openid email profile" + (" groups" if "groups" in found.scopes_supported else "")
+        # Some issuers give groups and a refresh token only on request; others refuse a scope that they do not know.
+        offered = [scope for scope in ("groups", "offline_access") if scope in found.scopes_supported]
+        scope = " ".join(["openid", "email", "profile", *offered])
         sign_in = SignIn(**dict(found), client_id=authenticator.client_id(), scope=scope)
     return PageConfig(auth="off" if authenticator.is_off else "required", oidc=sign_in)
 

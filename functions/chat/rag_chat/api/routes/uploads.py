@@ -8,10 +8,9 @@ from pydantic import AfterValidator, Field
 from rag_chat.api.backend import Call
 from rag_chat.api.endpoints import Endpoints
 from rag_chat.api.inputs import Input
-from rag_chat.api.routes.documents import MAX_KEY_BYTES
 from rag_chat.conversations.turn import Failure, Record
-from rag_core.documents import document_id, document_key, is_litter
-from rag_core.errors import NotFoundError
+from rag_core.documents import MAX_KEY_BYTES, MAX_LIBRARY_CHARACTERS, check_library_name, document_id, document_key
+from rag_core.errors import InvalidInputError, NotFoundError
 
 # What ingest reads; a test holds the two together.
 MAX_FILE_BYTES = 128 * 1024 * 1024
@@ -24,8 +23,13 @@ endpoints = Endpoints()
 
 
 def _library_name(name: str) -> str:
-    if "/" in name or _UNSAFE.search(name) or name != name.strip() or name.startswith(".") or is_litter(f"{name}/a"):
-        raise ValueError("must be usable as a folder's name: no slash, leading dot, outer space or control character")
+    if _UNSAFE.search(name):
+        raise ValueError("must hold no backslash, control character or ${filename}")
+    try:
+        check_library_name(name)
+    except InvalidInputError as error:
+        # So that the message starts with the field's name.
+        raise ValueError(error.message) from None
     return name
 
 
@@ -35,7 +39,7 @@ class FileToUpload(Input):
 
 
 class UploadsBody(Input):
-    library_id: Annotated[str, Field(min_length=1, max_length=100), AfterValidator(_library_name)]
+    library_id: Annotated[str, Field(min_length=1, max_length=MAX_LIBRARY_CHARACTERS), AfterValidator(_library_name)]
     files: list[FileToUpload] = Field(min_length=1, max_length=MAX_FILES)
 
 

@@ -74,7 +74,8 @@ class Conversation extends Observable {
   async #awaitSaved({ message_id, question, replaces, askedAt }) {
     if (!this.turns.some((turn) => turn.message_id === message_id)) {
       const turn = Object.assign(Turn.asked(question), { message_id, phase: "awaited" });
-      this.turns = [...this.turns.filter((other) => other.message_id !== replaces), turn];
+      const replaced = this.turns.find((other) => other.message_id === replaces);
+      this.turns = [...this.turns.filter((other) => other !== replaced), turn];
       this.title ||= question;
       running.set(this.id, this);
       const connection = (this.#connection = new AbortController());
@@ -84,6 +85,7 @@ class Conversation extends Observable {
         saved = (await this.#fetch().catch(() => null))?.turns.find((other) => other.message_id === message_id);
       }
       turn.end(saved ? { ...Turn.stored(saved) } : { error: new ApiError("interrupted") });
+      this.#restore(replaced, turn);
       if (saved) recent.touch(this.id, this.title);
       running.delete(this.id);
       this.changed();
@@ -123,24 +125,29 @@ class Conversation extends Observable {
     inTab.set(this.#unsavedName, { message_id: turn.message_id, question, replaces, askedAt: Date.now() });
     recent.touch(this.id, this.title);
     this.changed();
-    this.#follow(turn, events);
+    this.#follow(turn, events, replaced);
   }
 
-  async #follow(turn, events) {
+  async #follow(turn, events, replaced) {
     try {
       for await (const event of events) {
         turn.apply(event);
-        if (turn.ended) this.#settle(true);
+        if (turn.ended) this.#settle(turn, replaced, true);
       }
     } catch {
       // A broken connection is the same failure as a stream that just ends.
     }
     if (turn.ended) return;
     turn.end(turn.phase === "stopping" ? { stop_reason: "stopped" } : { error: new ApiError("interrupted") });
-    this.#settle(false);
+    this.#settle(turn, replaced, false);
   }
 
-  #settle(saved) {
+  #restore(replaced, turn) {
+    if (replaced?.outlives(turn)) this.turns = this.turns.toSpliced(this.turns.indexOf(turn), 0, replaced);
+  }
+
+  #settle(turn, replaced, saved) {
+    this.#restore(replaced, turn);
     if (saved) inTab.set(this.#unsavedName, null);
     running.delete(this.id);
     this.changed();

@@ -30,6 +30,12 @@ export class Turn extends Observable {
     return this.phase === "ended";
   }
 
+  /** Whether the server keeps this turn beside its retry. Only we lost an interrupted one; the server may have it. */
+  outlives(retry) {
+    const answered = this.answer.trim() && (!this.error || this.error.code === "interrupted");
+    return Boolean(answered && (retry.error || !retry.answer.trim()));
+  }
+
   passage(n) {
     return [...this.sources, ...this.trace.flatMap((step) => step.passages ?? [])].find((passage) => passage.n === n);
   }

@@ -43,6 +43,17 @@ function card(library) {
   );
 }
 
+/** A group grants its library both as written and percent-decoded. Only the decoded name is worth offering. */
+function plainNames(granted) {
+  return granted.filter((id) => {
+    try {
+      return decodeURIComponent(id) === id || !granted.includes(decodeURIComponent(id));
+    } catch {
+      return true;
+    }
+  });
+}
+
 export function libraryGrid(signal) {
   const { write } = workspace.me;
   const body = h("div");
@@ -50,7 +61,8 @@ export function libraryGrid(signal) {
     if (failed) return failure(workspace.librariesError, () => workspace.refreshLibraries());
     if (!libraries) return loading();
     // A library that the user may fill is shown even while it is empty.
-    const unfilled = write === "*" ? [] : write.filter((id) => !libraries.some((library) => library.id === id));
+    const unfilled =
+      write === "*" ? [] : plainNames(write).filter((id) => !libraries.some((library) => library.id === id));
     const all = [...libraries, ...unfilled.map((id) => ({ id }))];
     if (all.length) return h("div", { class: "libraries" }, all.map(card));
     return empty("folder", t("libraries.none"), t(write === "*" ? "libraries.noneDetail" : "libraries.askAdmin"));

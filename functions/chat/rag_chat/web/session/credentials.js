@@ -44,7 +44,8 @@ export async function renew(stale) {
     if (!held?.refreshToken) return false;
     if (held.token !== stale) return true;
     try {
-      const fresh = await requestTokens(provider, { grant_type: "refresh_token", refresh_token: held.refreshToken });
+      const grant = { grant_type: "refresh_token", refresh_token: held.refreshToken };
+      const fresh = await requestTokens(provider, grant, held.idToken);
       const kept = { idToken: fresh.idToken ?? held.idToken, refreshToken: fresh.refreshToken ?? held.refreshToken };
       if (hasCredentials()) saveCredentials({ ...fresh, ...kept }, held.remember);
       return true;

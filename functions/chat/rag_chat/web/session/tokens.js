@@ -13,7 +13,21 @@ export function claimsOf(token) {
   }
 }
 
-export async function requestTokens(provider, grant) {
+const hasGroups = (claims) => (claims["cognito:groups"] ?? claims.groups)?.length > 0;
+const hasName = (claims) => Boolean(claims.name ?? claims.email ?? claims.preferred_username);
+
+/** The access token, unless the ID token tells the server more: groups count first, then a name. */
+function tokenToSend(provider, reply, earlierIdToken) {
+  const access = claimsOf(reply.access_token) ?? {};
+  // Some providers' access tokens are opaque, or meant for the provider's own API.
+  if (![access.aud, access.client_id, access.azp].flat().includes(provider.client_id)) return reply.id_token;
+  // A renewal may bring no ID token, and a new sign-in is better than going on without the groups.
+  const identity = claimsOf(reply.id_token ?? earlierIdToken) ?? {};
+  if (hasGroups(access) !== hasGroups(identity)) return hasGroups(access) ? reply.access_token : reply.id_token;
+  return (hasName(identity) && !hasName(access) && reply.id_token) || reply.access_token;
+}
+
+export async function requestTokens(provider, grant, earlierIdToken) {
   const response = await fetch(provider.token_endpoint, {
     method: "POST",
     body: new URLSearchParams({ client_id: provider.client_id, ...grant }),
@@ -22,10 +36,7 @@ export async function requestTokens(provider, grant) {
   if (!response || response.status >= 500 || response.status === 429) throw new ApiError("provider_unreachable");
   const reply = await response.json().catch(() => ({}));
 
-  // Some providers' access tokens are opaque, or meant for the provider's own API.
-  const access = claimsOf(reply.access_token) ?? {};
-  const ours = [access.aud, access.client_id, access.azp].flat().includes(provider.client_id);
-  const token = ours ? reply.access_token : reply.id_token;
+  const token = tokenToSend(provider, reply, earlierIdToken);
   if (!response.ok || !token) throw new ApiError("sign_in_failed", reply.error_description ?? reply.error);
 
   // A lifetime, not the token's own expiry, so that a wrong clock on this device does no harm.
