@@ -14,6 +14,7 @@ from rag_core.services import local_session
 Properties = dict[str, Any]
 
 
+@functools.cache
 def local_client(service: str, aws_url: str) -> Any:
     """A client that uses none of the user's credentials, profile or proxies."""
     session: Any = local_session(REGION)

@@ -51,7 +51,7 @@ class Worker:
                 first.hops, first.waits = min(first.hops, visit.hops), min(first.waits, visit.waits)
                 sharing.append(record)
         for key, ripe_at in list(self._ripening.items()):
-            if ripe_at <= budget.clock() and self._ripening.pop(key, None):
+            if ripe_at <= budget.clock() and self._ripening.pop(key, 0):
                 work.setdefault((key, False), (Visit(key=key, hops=1), []))
         with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
             outcomes = [

@@ -86,7 +86,7 @@ def _names(key: str, title: str) -> list[str]:
 
 def _own_fields(generation: Generation, n: int, chunk: Chunk, text: str) -> dict[str, Any]:
     body = text[chunk.start : chunk.end]
-    # The title has a field of its own. Counted in every chunk too, it would lift a whole document above better passages.
+    # The title has a field of its own. In every chunk too, it would lift a whole document above better passages.
     title = generation.title if n == 0 and not chunk.section.startswith(generation.title) else ""
     words = keywords("\n".join((title, chunk.section, chunk.context, body)))
     fields = chunk._asdict() | {"n": n, "text": body, "body_words": words}

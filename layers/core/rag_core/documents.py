@@ -12,6 +12,7 @@ MAX_LIBRARY_CHARACTERS = 100
 
 _LITTER_NAMES = {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "$recycle.bin", "@eadir"}
 _LITTER_ENDINGS = ("~", ".tmp", ".swp", ".part", ".partial", ".crdownload", "_$folder$")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _EDITOR_LOCK = re.compile(r"~\$.*|#.*#", re.DOTALL)
 
 
@@ -45,7 +46,7 @@ def document_key(key: str) -> str | None:
 
 def check_library_name(name: str) -> None:
     """For a library that someone is about to make."""
-    if not 0 < len(name) <= MAX_LIBRARY_CHARACTERS or name != name.strip() or not name.isprintable():
+    if not 0 < len(name) <= MAX_LIBRARY_CHARACTERS or name != name.strip() or _CONTROL.search(name):
         raise InvalidInputError(
             f"a library's name has 1 to {MAX_LIBRARY_CHARACTERS} printable characters, with no space at either end"
         )

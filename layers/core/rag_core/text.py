@@ -49,7 +49,7 @@ def clip_bytes(text: str, limit: int) -> str:
 @cache
 def _to_simplified() -> Callable[[str], str]:
     # On first use: it would add 30 ms to every cold start.
-    import opencc  # type: ignore[import-untyped]
+    import opencc
 
     convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
     return convert

@@ -50,7 +50,7 @@ def after_a_search(question: Question, query: str, passages: Sequence[NumberedPa
     searched = json.dumps(defused(query[-200:]), ensure_ascii=False)
     return (
         f"<search query={searched}>\n{quote(passages) or NO_PASSAGES}\n</search>\n"
-        f"If these passages are enough, answer now. If something is missing, search for it.\n\nQuestion: {question.text}"
+        f"If these passages are enough, answer now. If not, search for what is missing.\n\nQuestion: {question.text}"
     )
 
 
