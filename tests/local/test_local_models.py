@@ -14,6 +14,7 @@ from rag_cli.local.models import chat, embeddings, hub
 from rag_cli.local.models.embedding_server import Models, Scheduler, Server
 from rag_cli.local.process import ChildError
 from rag_core.settings import Settings
+from rag_core.text import estimate_tokens
 from tests.support.stack import wait_until
 
 
@@ -71,8 +72,9 @@ def test_a_question_goes_ahead_of_waiting_documents():
 @pytest.mark.parametrize("model", [chat.QWEN, chat.SMOLLM], ids=lambda model: model.name)
 def test_the_longest_prompt_and_reply_fit_the_window(model):
     settings = Settings.from_values({**embeddings.SETTINGS, **model.settings})
-    # We count four digits as one token, and the models count four.
-    assert 4 * settings.context_tokens + settings.max_output_tokens < model.parameters["num_ctx"]
+    # At worst a token is one byte, as digits are; the chat template comes on top.
+    worst = 3_000 / estimate_tokens("1" * 3_000) * settings.context_tokens + len(chat._TEMPLATE.read_bytes())
+    assert worst + settings.max_output_tokens < model.parameters["num_ctx"]
 
 
 @pytest.fixture

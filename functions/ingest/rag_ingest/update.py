@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -13,10 +12,10 @@ from rag_core.index.client import SearchError
 from rag_core.observability import emit_metrics, logger
 from rag_core.records import Generation, IndexState, Source, Status
 from rag_core.services import Services
-from rag_core.settings import Settings
 from rag_ingest.bucket import StoredFile, has_changed, open_file
 from rag_ingest.budget import Budget
 from rag_ingest.chunking.chunker import Chunk, chunk
+from rag_ingest.embedding_queue import EmbeddingQueue
 from rag_ingest.indexes import ensure_created, first_index
 from rag_ingest.lease import Lease
 from rag_ingest.parsing.pool import ParserPool
@@ -47,10 +46,9 @@ class Workshop:
     """What the documents of one invocation share."""
 
     services: Services
-    settings: Settings
     budget: Budget
     parsers: ParserPool
-    embedding_requests: Executor
+    embeddings: EmbeddingQueue
 
 
 class Update:
@@ -185,7 +183,7 @@ class Update:
         if is_new:
             self._services.artifacts.put_text(document.id, generation.id, extracted)
         ensure_created(self._services, state)
-        writer = ChunkWriter(self._services, workshop.settings, workshop.embedding_requests, state)
+        writer = ChunkWriter(self._services, workshop.embeddings, state)
         for _ in writer.slices(document, extracted.text, chunks, recall=not is_new or len(document.footprints()) > 1):
             if generation.written == generation.chunks or not workshop.budget.can_write_more:
                 break

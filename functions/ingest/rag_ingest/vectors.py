@@ -8,7 +8,6 @@ import hashlib
 import struct
 from array import array
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from contextlib import suppress
 from functools import lru_cache
 
@@ -16,7 +15,7 @@ from rag_core.embeddings import Vector
 from rag_core.errors import NotFoundError
 from rag_core.records import IndexSpec
 from rag_core.services import Services
-from rag_core.settings import Settings
+from rag_ingest.embedding_queue import EmbeddingQueue
 
 VECTORS_FORMAT = 1
 MAX_PACK_VECTORS = 120
@@ -25,13 +24,9 @@ _COUNT = struct.Struct("<I")
 
 
 class DocumentVectors:
-    def __init__(
-        self, services: Services, settings: Settings, requests: Executor, spec: IndexSpec, document_id: str
-    ) -> None:
-        """`requests` runs the embeddings requests, and so bounds how many are under way."""
+    def __init__(self, services: Services, queue: EmbeddingQueue, spec: IndexSpec, document_id: str) -> None:
         self._services = services
-        self._settings = settings
-        self._requests = requests
+        self._queue = queue
         self._spec = spec
         self._document_id = document_id
         model = hashlib.sha256(f"{spec.model.model_dump_json()}{spec.dimensions}".encode()).hexdigest()[:16]
@@ -57,20 +52,12 @@ class DocumentVectors:
         """What was paid for is stored even if a request fails."""
         hashes = [hashlib.sha256(text.encode()).digest()[:_HASH_BYTES] for text in texts]
         known = {digest: vector for digest in hashes if (vector := self._stored(digest))}
-        missing = list(
-            {digest: text for digest, text in zip(hashes, texts, strict=True) if digest not in known}.items()
-        )
-        size = self._settings.embedding_batch_size
-        batches = [dict(missing[start : start + size]) for start in range(0, len(missing), size)]
-        requests = [self._requests.submit(self._embed, batch) for batch in batches]
-        failure = None
-        for request in requests:
-            if failure and request.cancel():
-                continue
-            try:
-                known |= request.result()
-            except Exception as error:
-                failure = failure or error
+        missing = {digest: text for digest, text in zip(hashes, texts, strict=True) if digest not in known}
+        coming = dict(zip(missing, self._queue.submit(self._spec, self._document_id, [*missing.values()]), strict=True))
+        failure = next(filter(None, (future.exception() for future in coming.values())), None)
+        # After a failure, only the requests that are already under way are waited for.
+        under_way = {digest: future for digest, future in coming.items() if not future.cancel()}
+        known |= {digest: future.result() for digest, future in under_way.items() if not future.exception()}
         if known:
             hashed = b"".join(known)
             path = f"{self._document_id}/{generation}/{self._folder}/{hashlib.sha256(hashed).hexdigest()[:16]}"
@@ -78,15 +65,6 @@ class DocumentVectors:
         if failure:
             raise failure
         return [known[digest] for digest in hashes]
-
-    def _embed(self, batch: dict[bytes, str]) -> dict[bytes, Vector]:
-        vectors = self._services.embedder.embed(
-            list(batch.values()),
-            self._spec.model,
-            dimensions=self._spec.dimensions,
-            timeout=self._settings.embedding_timeout_seconds,
-        )
-        return dict(zip(batch, vectors, strict=True))
 
     def _stored(self, digest: bytes) -> Vector | None:
         if digest not in self._places:

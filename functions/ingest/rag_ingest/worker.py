@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from contextvars import copy_context
-from functools import lru_cache
 from typing import Any
 
 from botocore.exceptions import BotoCoreError, ClientError
@@ -14,12 +13,15 @@ from rag_core.observability import emit_metrics, log_failure, logger
 from rag_core.services import Services
 from rag_core.work_queue import Visit
 from rag_ingest.budget import Budget
+from rag_ingest.embedding_queue import EmbeddingQueue
 from rag_ingest.messages import visits_in
 from rag_ingest.parsing.pool import ParserPool
 from rag_ingest.pipeline import give_up, visit_key
 from rag_ingest.update import Workshop
 
-FILES_AT_ONCE = 4
+# A whole batch, since a file mostly waits for the embedder. Parsers take memory and a core each.
+FILES_AT_ONCE = 10
+PARSERS = 4
 
 Record = Mapping[str, Any]
 
@@ -29,7 +31,8 @@ class Worker:
 
     def __init__(self, services: Services, parsers: ParserPool | None = None) -> None:
         self._services = services
-        self._parsers = parsers or ParserPool(FILES_AT_ONCE)
+        self._parsers = parsers or ParserPool(PARSERS)
+        self._embeddings: EmbeddingQueue | None = None
         # Keys whose chunks become searchable at the given time. Their messages wait behind any backlog, during
         # which written but unpublished chunks would crowd searches, so the next batch publishes them.
         self._ripening: dict[str, float] = {}
@@ -39,8 +42,7 @@ class Worker:
 
     def handle(self, records: Sequence[Record], budget: Budget) -> list[str]:
         """Returns the ids of the messages that should come again."""
-        settings = self._services.settings.current()
-        workshop = Workshop(self._services, settings, budget, self._parsers, _requests(settings.embedding_concurrency))
+        workshop = Workshop(self._services, budget, self._parsers, self._embedding_queue())
         # Events for one key in one batch make one visit, which would otherwise wait for its own lease.
         work: dict[tuple[str, bool], tuple[Visit, list[Record]]] = {}
         for record in records:
@@ -62,6 +64,13 @@ class Worker:
         for record in failed.values():
             self._back_off(record)
         return list(failed)
+
+    def _embedding_queue(self) -> EmbeddingQueue:
+        """One for the process, so that batches handled side by side share its limit."""
+        settings = self._services.settings.current()
+        if not self._embeddings or self._embeddings.settings != settings:
+            self._embeddings = EmbeddingQueue(self._services.embedder, settings)
+        return self._embeddings
 
     def _visits(self, record: Record) -> list[Visit]:
         try:
@@ -92,9 +101,3 @@ class Worker:
         with suppress(BotoCoreError, ClientError):
             delay = min(first * 2 ** (receives - 1), longest)
             self._services.queue.retry_in(record["receiptHandle"], record["eventSourceARN"], delay)
-
-
-@lru_cache(maxsize=1)
-def _requests(concurrency: int) -> ThreadPoolExecutor:
-    """One pool for the process, so that batches handled side by side share the limit."""
-    return ThreadPoolExecutor(concurrency, thread_name_prefix="embed")

@@ -1,7 +1,6 @@
 """Writing a generation's chunks to the index, a slice at a time."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from typing import Any
 
 from rag_core import metadata
@@ -10,17 +9,16 @@ from rag_core.embeddings import EmbeddingError, Vector
 from rag_core.index.schema import chunk_id, chunk_json
 from rag_core.records import Document, Generation, IndexState
 from rag_core.services import Services
-from rag_core.settings import Settings
 from rag_core.text import keywords, searchable
 from rag_ingest.chunking.chunker import Chunk
+from rag_ingest.embedding_queue import EmbeddingQueue
 from rag_ingest.vectors import MAX_PACK_VECTORS, DocumentVectors
 
 
 class ChunkWriter:
-    def __init__(self, services: Services, settings: Settings, requests: Executor, state: IndexState) -> None:
+    def __init__(self, services: Services, queue: EmbeddingQueue, state: IndexState) -> None:
         self._services = services
-        self._settings = settings
-        self._requests = requests
+        self._queue = queue
         self._state = state
 
     def slices(self, document: Document, text: str, chunks: Sequence[Chunk], *, recall: bool) -> Iterator[None]:
@@ -28,8 +26,7 @@ class ChunkWriter:
         generation = document.pending
         assert generation
         sources = {
-            spec: DocumentVectors(self._services, self._settings, self._requests, spec, document.id)
-            for spec in self._state.targets
+            spec: DocumentVectors(self._services, self._queue, spec, document.id) for spec in self._state.targets
         }
         if recall:
             for source in sources.values():

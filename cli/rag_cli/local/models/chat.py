@@ -46,7 +46,7 @@ SMOLLM = ChatModel(
     ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "model.safetensors"),
     {"num_ctx": 8192, "temperature": 0.2, "repeat_penalty": 1.15},
     # Given tools, it talks about them instead of answering.
-    _ON_A_CPU | {"context-tokens": 2400, "max-output-tokens": 384, "top-n": 4, "default-mode": "standard"},
+    _ON_A_CPU | {"context-tokens": 2300, "max-output-tokens": 384, "top-n": 4, "default-mode": "standard"},
 )
 _TEMPLATE = Path(__file__).with_name("chatml.gotmpl")
 
