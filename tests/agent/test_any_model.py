@@ -65,7 +65,7 @@ def test_a_run_ends_once_within_its_budgets_and_inside_the_callers_scope(ask, mo
         assert run.ending != "internal_error", seed
         assert model.violations == [], seed
         assert usage.searches + usage.reads <= (1 if mode == "standard" else budget), seed
-        assert usage.model_calls <= budget + 2, seed
+        assert usage.model_calls <= budget + 3, seed
         assert all(tokens_of([r["messages"], r.get("tools", [])]) <= context for r in model.chat_requests), seed
         assert {passage.library_id for passage in run.passages} <= set(libraries), seed
         assert not filters or {passage.key for passage in run.passages} <= {"hr/leave.md"}, seed

@@ -2,7 +2,7 @@ import pytest
 
 from rag_chat.agent.question import PastTurn
 from rag_core.index.client import SearchError
-from tests.support.model_server import Call, Reply, search
+from tests.support.model_server import Call, Reply, passage_numbers, search
 from tests.support.provider_rules import PROVIDERS
 from tests.support.stack import wait_until
 
@@ -223,3 +223,11 @@ def test_a_model_whose_every_call_is_broken_still_gets_the_documents(ask, model)
         Reply(calls=[Call("knowledge_search", {"q": "x"})]) if "tools" in request else Reply("[1]")
     )
     assert ask("Redis").sources[0].key == "tech/redis.md"
+
+
+def test_a_model_that_copies_our_tags_is_asked_again_without_them(ask, model):
+    model.play = lambda request: Reply('<passage n="1">' if passage_numbers(request) else "Plainly [1].")
+    run = ask("Redis", "standard")
+    assert (run.text, run.sources[0].key) == ("Plainly [1].", "tech/redis.md")
+    model.play = lambda _: Reply("<tool_call>")
+    assert ask("Redis").ending == "model_no_answer"

@@ -64,14 +64,21 @@ def quote(passages: Iterable[NumberedPassage]) -> str:
     return "\n".join(_quote(passage, passage.n) for passage in passages)
 
 
+def plainly(passages: Iterable[NumberedPassage]) -> str:
+    return "\n\n".join(_body(passage, passage.n) for passage in passages)
+
+
 def defused(text: str) -> str:
     """A document cannot close its own quotation or forge another passage."""
     return _OUR_TAGS.sub("&lt;", text)
 
 
 def _quote(passage: Passage, n: int) -> str:
+    return f'<passage n="{n}">\n{_body(passage, n)}\n</passage>'
+
+
+def _body(passage: Passage, n: int) -> str:
     section = passage.section.removeprefix(passage.title).removeprefix(" > ")
     place = " > ".join(filter(None, (passage.title, section))) + (f", page {passage.page}" if passage.page else "")
     heading = f"[{n}] {place}" + (f" ({passage.about})" if passage.about else "")
-    body = "\n".join(filter(None, (heading, passage.context, passage.text)))
-    return f'<passage n="{n}">\n{defused(body)}\n</passage>'
+    return defused("\n".join(filter(None, (heading, passage.context, passage.text))))

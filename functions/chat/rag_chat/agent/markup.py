@@ -11,6 +11,7 @@ _OPENS_THOUGHT = tuple(f"<{tag}>" for tag in _THOUGHTS)
 _CLOSES_THOUGHT = tuple(f"</{tag}>" for tag in _THOUGHTS)
 _TOOL_TAGS = (
     *(
+        "<tools>",
         "<tool_call",
         "</tool_call",
         "<tool_use",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rag_chat.agent.citations import without_citations
-from rag_chat.agent.evidence import defused, quote
+from rag_chat.agent.evidence import defused, plainly, quote
 from rag_chat.agent.question import PastTurn, Question
 from rag_chat.agent.reply import Message
 from rag_chat.search.passage import NumberedPassage
@@ -54,11 +54,17 @@ def after_a_search(question: Question, query: str, passages: Sequence[NumberedPa
     )
 
 
-def answer_prompt(question: Question, settings: Settings, passages: Sequence[NumberedPassage]) -> list[Message]:
-    """A fresh prompt with no trace of tools, since a model that has seen them tends to go on calling them."""
+def answer_prompt(
+    question: Question, settings: Settings, passages: Sequence[NumberedPassage], *, plain: bool = False
+) -> list[Message]:
+    """A fresh prompt with no trace of tools, since a model that has seen them tends to go on calling them.
+
+    `plain` leaves out our tags too, for a small model that has answered by copying them.
+    """
     kept = list(passages)
     while True:
-        last = f"{quote(kept) or NO_PASSAGES}\n\nQuestion: {question.text}"
+        last = f"{(plainly if plain else quote)(kept) or NO_PASSAGES}\n\nQuestion: {question.text}"
+        last += "\nAnswer in plain sentences." if plain else ""
         messages = conversation(settings.standard_prompt, question, settings, last)
         if not kept or tokens_of(messages) <= settings.context_tokens:
             return messages

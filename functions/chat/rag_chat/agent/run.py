@@ -108,10 +108,10 @@ class Run:
         return False, "max_tool_calls"
 
     async def _conclude(self, model: ChatModel, reason: StopReason) -> StopReason:
-        settings = self._settings
+        settings, plain = self._settings, False
         while True:
             self._reset()
-            messages = prompting.answer_prompt(self._question, settings, self.research.evidence.passages)
+            messages = prompting.answer_prompt(self._question, settings, self.research.evidence.passages, plain=plain)
             try:
                 reply = await self._ask(model, messages, [])
             except ContextOverflowError:
@@ -121,9 +121,10 @@ class Run:
                 continue
             if _is_answer(reply) and not reply.calls:
                 return "length" if reply.finish_reason == "length" else reason
-            if not self._second_tries:
-                self._reset()
-            self._spend_second_try(reply)
+            self._reset()
+            if plain or not reply.printed_a_call:
+                self._spend_second_try(reply)
+            plain = plain or reply.printed_a_call
 
     async def _ask(self, model: ChatModel, messages: list[Message], definitions: list[dict[str, Any]]) -> Reply:
         quoted = [self._question.text, *(passage.text for passage in self.research.evidence.passages)]
