@@ -34,7 +34,10 @@ class FindingError(RagError):
 class Check:
     name: str
     run: Callable[[Target], str]
+    # {chat} and {embeddings} stand for those models' addresses.
     advice: str
+    # The check whose failure would make this one's misleading.
+    needs: str = ""
 
 
 def _settings(target: Target) -> str:
@@ -150,14 +153,15 @@ def _stream(target: Target) -> str:
 
 CHECKS = (
     Check("settings", _settings, "Mend it with `agentic-rag config set NAME VALUE` or `config unset NAME`."),
-    Check("model", _model, "Check OPENAI_BASE_URL, the chat-model setting and the key."),
+    Check("model", _model, "Check the address {chat}, the chat-model setting and the key."),
     Check(
         "tool calling",
         _tool_calling,
         "Choose a model that calls tools (vLLM needs --enable-auto-tool-choice and a --tool-call-parser), "
         "or `config set default-mode standard`.",
+        needs="model",
     ),
-    Check("vector size", _vector_size, "Check EMBEDDING_BASE_URL, the embedding-model setting and the key."),
+    Check("vector size", _vector_size, "Check the address {embeddings}, the embedding-model setting and the key."),
     Check("rerank", _rerank, "Check RERANK_URL, the rerank-model setting and the key, or `config set rerank false`."),
     Check("index", _index, "Check that OpenSearch is up, and that you may assume the stack's OperatorRoleArn."),
     Check("queue", _queue, "Deploy again (or restart `dev`) to restore the wiring, then run `agentic-rag reindex`."),

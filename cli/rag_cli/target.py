@@ -49,7 +49,7 @@ def _local(data_dir: Path) -> Target:
         socket.create_connection((address.hostname, address.port), timeout=2).close()
     except (OSError, ValueError, KeyError):
         raise ConfigurationError(
-            f"No `agentic-rag dev` is running on {data_dir}. Start one, or pass --data-dir or --stack."
+            f"No `agentic-rag dev` is running on {data_dir.absolute()}. Start one, or pass --data-dir or --stack."
         ) from None
     return Target(Services(Environment.load(endpoints["environment"])), endpoints["api"].rstrip("/"))
 

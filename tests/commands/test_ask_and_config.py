@@ -34,7 +34,8 @@ def test_ask_prints_searches_the_answer_and_its_sources(run, chat, model):
     ]
     assert errors.index("Searching: Redis") < errors.index("Searching: ZooKeeper")
 
-    model.script(Reply("Again."))
+    model.script(Reply("None."), Reply("Again."))
+    assert "check the filters" in run("ask", "Redis", "--filters", '{"teem": "hr"}', api=chat.url)[2]
     run("ask", "more", "--conversation", errors.split()[-1], api=chat.url)
     assert model.chat_requests[-1]["messages"][1]["content"] == COMPARE
 

@@ -46,7 +46,8 @@ def test_each_fault_is_found_with_its_remedy(doctor, stack, model):
     assert all(advice in out for advice in ("config unset", "default-mode standard", "agentic-rag reindex"))
 
     model.play = lambda _: Reply(status=401)
-    assert "config secret" in doctor()[1]
+    out = doctor()[1]
+    assert all(words in out for words in ("config secret", model.url, "skip  tool calling"))
 
 
 def test_a_buffered_stream_is_noticed(doctor, monkeypatch):

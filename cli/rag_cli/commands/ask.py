@@ -59,8 +59,8 @@ def ask(
         usage = event["usage"]
         ending = "" if event["stop_reason"] == "complete" else f", ended by {event['stop_reason']}"
         warn(
-            f"\n{usage['total_ms'] / 1_000:.1f} s, {usage['searches']} searches, {usage['model_calls']} model calls, "
-            f"{usage['input_tokens'] + usage['output_tokens']:,} tokens{ending}. "
+            f"\n{usage['total_ms'] / 1_000:.1f} s, searches: {usage['searches']}, model calls: {usage['model_calls']}, "
+            f"tokens: {usage['input_tokens'] + usage['output_tokens']:,}{ending}. "
             f"Follow up with --conversation {start['conversation_id']}"
         )
 
@@ -70,6 +70,7 @@ class _Printer:
         # A pipe cannot take back narration, so it gets the answer whole, at the end.
         self._live = sys.stdout.isatty()
         self._answer = ""
+        self._filters = ""
         self._thinking = False
 
     def print(self, event: dict[str, Any]) -> None:
@@ -80,12 +81,10 @@ class _Printer:
             case "thinking":
                 warn(event["text"], end="")
             case "search":
-                warn(f"Searching: {event['query']}" + (f"  {event['filters']}" if event["filters"] else ""))
+                self._filters = json.dumps(event["filters"], ensure_ascii=False) if event["filters"] else ""
+                warn(f"Searching: {event['query']}  {self._filters}".rstrip())
             case "search_result" | "read":
-                for passage in event["passages"]:
-                    warn(f"  {_place(passage)}")
-                for note in filter(None, [event["error"], *event.get("warnings", [])]):
-                    warn(f"  ! {note}")
+                self._print_passages(event)
             case "content":
                 if self._live:
                     show(event["text"] if self._answer else f"\n{event['text']}", end="")
@@ -97,6 +96,15 @@ class _Printer:
                 show("" if self._live else self._answer)
                 if event["sources"]:
                     show("\n".join(["", "Sources:", *(f"  {_place(source)}" for source in event["sources"])]))
+
+    def _print_passages(self, event: dict[str, Any]) -> None:
+        for passage in event["passages"]:
+            warn(f"  {_place(passage)}")
+        if not event["passages"] and not event["error"]:
+            hint = "check the filters' fields and values" if self._filters else "see `agentic-rag status`"
+            warn(f"  Nothing found; {hint}.")
+        for note in filter(None, [event["error"], *event.get("warnings", [])]):
+            warn(f"  ! {note}")
 
 
 def _place(passage: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rag_cli.target import DataDirOption, StackOption, open_target
-from rag_cli.terminal import show, show_table
+from rag_cli.terminal import show, show_table, warn
 from rag_core.errors import InvalidInputError
 from rag_core.settings import Settings
 
@@ -31,9 +31,7 @@ def set_(
         value = read_text(file).strip()
     store = open_target(data_dir, stack).services.settings
     store.set(name, value or "")
-    show(f"{name} = {_brief(store.current().shown(name))}")
-    if name in ("embedding-model", "embedding-dimensions"):
-        show("Documents that are already indexed keep their model until you run `agentic-rag reindex`.")
+    _confirm(name, store.current())
 
 
 @app.command()
@@ -47,7 +45,7 @@ def unset(name: str, data_dir: DataDirOption = None, stack: StackOption = None) 
     """Go back to a setting's default."""
     store = open_target(data_dir, stack).services.settings
     store.unset(name)
-    show(f"{name} = {_brief(store.current().shown(name))} (default)")
+    _confirm(name, store.current())
 
 
 @app.command("list")
@@ -78,6 +76,14 @@ def secret(
         raise InvalidInputError("A key is one line of ASCII.")
     providers.store_key(known, key)
     show(f"Stored {name}.")
+    if not stack:
+        warn(f"`dev` keeps it only until it stops. Set {name.upper().replace('-', '_')} when you start it.")
+
+
+def _confirm(name: str, settings: Settings) -> None:
+    show(f"{name} = {_brief(settings.shown(name))}")
+    if name in ("embedding-model", "embedding-dimensions"):
+        show("Documents that are already indexed keep their model until you run `agentic-rag reindex`.")
 
 
 def _brief(value: str) -> str:

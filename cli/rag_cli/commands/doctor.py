@@ -13,13 +13,20 @@ def doctor(data_dir: DataDirOption = None, stack: StackOption = None) -> None:
     from rag_cli.checks import CHECKS, FindingError
 
     target = open_target(data_dir, stack)
-    failures = 0
+    environment = target.services.environment
+    chat = environment.openai_base_url
+    addresses = {"chat": chat, "embeddings": environment.embedding_base_url or chat}
+    failed: set[str] = set()
     for check in CHECKS:
+        if check.needs in failed:
+            show(f"skip  {check.name:13} until the {check.needs} check passes")
+            continue
         try:
             show(f"ok    {check.name:13} {check.run(target)}")
         except (RagError, BotoCoreError, ClientError) as error:
-            failures += 1
+            failed.add(check.name)
             show(f"FAIL  {check.name:13} {error}")
-            show(f"{'':20}{error.advice if isinstance(error, FindingError) else check.advice}")
-    if failures:
+            advice = error.advice if isinstance(error, FindingError) else check.advice
+            show(" " * 20 + advice.format_map(addresses))
+    if failed:
         raise typer.Exit(1)

@@ -36,6 +36,8 @@ def create(
     writable = ALL if admin else _grant("--write", write or [])
     expires_at = time.time() + expires_in_days * 86_400 if expires_in_days else None
     keys = ApiKeys(open_target(data_dir, stack).services.table)
+    if any(other.name == name.strip() for other in keys.all()):
+        warn(f"Another key is named {name.strip()} too, so either must be revoked by its id.")
     record, key = keys.create(name.strip(), read=readable, write=writable, expires_at=expires_at)
     print(key)
     caller = record.caller()

@@ -45,7 +45,7 @@ def sync(
     for key, problem in result.problems.items():
         warn(f"Skipped {key}: {problem}.")
     summary = f"{len(result.uploaded)} uploaded, {result.unchanged} unchanged, {len(result.deleted)} deleted"
-    show(summary + (" (dry run: nothing was changed)." if dry_run else "."))
+    show(f"Dry run, nothing was changed. It would end with {summary}." if dry_run else f"{summary}.")
     if result.extra:
         show(f"{len(result.extra)} files are in the bucket only; --delete removes them.")
     if wait and not dry_run:

@@ -45,6 +45,8 @@ class IndexingReport:
         counts = Counter(document.status for document in documents)
         line = f"{counts['ready']} ready" + (f", {counts['failed']} failed" if counts["failed"] else "")
         is_busy = bool(counts["processing"] or queued)
+        again = sum(document.status == "processing" and document.chunks > 0 for document in documents)
+        line += f", {again} searchable while they are read again" if again else ""
         line += ", indexing more" if is_busy else ""
         if line != self._said and (not is_busy or time.monotonic() > self._quiet_until):
             say(f"Documents: {line}")

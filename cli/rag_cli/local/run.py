@@ -138,6 +138,10 @@ def _welcome(stack: Stack, services: Services, docs: Path | None, data_dir: Path
     say(f"Agentic RAG is ready at {stack.url}  (Ctrl-C stops it)")
     say(f"  Chat model   {settings.chat_model} at {chat_host}")
     say(f"  Embeddings   {settings.embedding_model} at {embedding_host}")
+    for name, value in services.settings.overrides().items():
+        variable = name.upper().replace("-", "_")
+        if name.endswith("-model") and stack.variables.get(variable, value) != value:
+            say(f"               The setting {name} overrides {variable}: `agentic-rag config unset {name}{where}`")
     say(f"  Documents    {adding}")
     say(f"  Data, logs   {data_dir}")
     if environment.auth == "required":

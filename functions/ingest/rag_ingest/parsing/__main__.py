@@ -8,7 +8,7 @@ from rag_ingest.parsing.result import UnreadableError
 
 
 def main(arguments: list[str]) -> int:
-    if len(arguments) != 1:
+    if len(arguments) != 1 or arguments[0] in ("-h", "--help"):
         print("usage: python -m rag_ingest.parsing FILE", file=sys.stderr)
         return 2
     path = Path(arguments[0])
