@@ -15,12 +15,9 @@ from tests.support.model_server import ModelServer, Reply, search
 
 # Set, the k of recall@k, and the least that default settings must reach.
 SETS = (("wiki-multihop", 5, 0.68), ("cmrc2018", 1, 0.98), ("zh-tech", 5, None))
-VARIANTS = {
-    "default": {},
-    "BM25 alone": {"keyword-weight": "1"},
-    "vectors alone": {"keyword-weight": "0"},
-    "with rerank": {"rerank": "true"},
-}
+VARIANTS = {"BM25 alone": {"keyword-weight": "1"}, "vectors alone": {"keyword-weight": "0"}}
+# The reranker takes seconds a question on a CPU.
+RERANKED_QUESTIONS = 40
 
 
 def measure(rig):
@@ -35,13 +32,21 @@ def measure(rig):
         ):
             wait_for_documents(dev, count)
             api = Api(dev.url)
-            for variant, settings in VARIANTS.items():
-                configure(dev, settings)
-                recall = fmean(recall_of(each, find(api, each["question"], k)) for each in questions)
-                yield Figure(f"{name} recall@{k}, {variant}", recall, at_least=None if settings else target)
-            configure(dev, {})
+            default = recalls(api, questions, k)
+            yield Figure(f"{name} recall@{k}", fmean(default), at_least=target)
             if chains := [question for question in questions if question.get("decomposition")]:
                 yield from replay(api, model, chains)
+            for variant, settings in VARIANTS.items():
+                configure(dev, settings)
+                yield Figure(f"{name} recall@{k}, {variant}", fmean(recalls(api, questions, k)))
+            configure(dev, {"rerank": "true"})
+            reranked = recalls(api, questions[:RERANKED_QUESTIONS], k)
+            label = f"{name} recall@{k}, first {len(reranked)} questions, with rerank"
+            yield Figure(label, fmean(reranked), "", fmean(default[:RERANKED_QUESTIONS]), "none")
+
+
+def recalls(api, questions, k):
+    return [recall_of(question, find(api, question["question"], k)) for question in questions]
 
 
 def replay(api, model, questions):
