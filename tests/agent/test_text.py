@@ -30,6 +30,7 @@ def sort(deltas, **options):
             "<tool_c",
         ),
         *('knowledge_search(query="x")', "Action: knowledge_search\nAction Input: x", "functions.knowledge_read"),
+        *("knowledge_search query= Who ruled?", "knowledge_search: who ruled", '<tools>[{"type":"function"'),
     ],
 )
 def test_tool_markup_is_never_passed_on(markup):

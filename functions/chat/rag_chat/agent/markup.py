@@ -35,10 +35,11 @@ _TOOL_TAGS = (
     ),
 )
 _TOOL_NAMES = ("knowledge_search", "knowledge_read")
+_AFTER_A_NAME = ("(", " (", "{", " {", "[", "\n", ":", '"', ' "', " query", " passage")
 _BARE_CALLS = tuple(
     spelling
     for name in _TOOL_NAMES
-    for spelling in (f"Action: {name}", f"functions.{name}", *(name + after for after in ("(", "{", " {", "\n{", '"')))
+    for spelling in (f"Action: {name}", f"functions.{name}", *(name + after for after in _AFTER_A_NAME))
 )
 _SUSPECT = re.compile(r"[<\[{`\n]|(?<![A-Za-z])[Afk]")
 _JSON_START = re.compile(r"(?:\[\s{0,20})?(?:\{\s{0,20}|\Z)([\"']|\Z)")
