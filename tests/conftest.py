@@ -1,6 +1,7 @@
 """Real OpenSearch and moto for the whole run; a stack and a scripted model for each test."""
 
 import os
+import signal
 from contextlib import closing
 
 import boto3
@@ -16,6 +17,8 @@ from tests.support.offline import stay_offline
 from tests.support.stack import Stack
 
 stay_offline()
+# A shell ignores SIGINT in background jobs, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
