@@ -227,7 +227,7 @@ def test_a_model_whose_every_call_is_broken_still_gets_the_documents(ask, model)
 
 def test_a_model_that_copies_our_tags_is_asked_again_without_them(ask, model):
     model.play = lambda request: Reply('<passage n="1">' if passage_numbers(request) else "Plainly [1].")
-    run = ask("Redis", "standard")
+    run = ask("Redis", "standard", settings={"top_n": 1})
     assert (run.text, run.sources[0].key) == ("Plainly [1].", "tech/redis.md")
     model.play = lambda _: Reply("<tool_call>")
     assert ask("Redis").ending == "model_no_answer"
