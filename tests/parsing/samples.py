@@ -1,7 +1,9 @@
 """Builds small documents for the readers' tests."""
 
+import gzip
 import io
 import zipfile
+from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
 from rag_ingest.parsing.read import parse_bytes
@@ -22,6 +24,10 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(40)
 
 def read(content, name):
     return parse_bytes(content.encode() if isinstance(content, str) else content, name)
+
+
+def fixture(name):
+    return gzip.decompress((Path(__file__).parent / "fixtures" / f"{name}.gz").read_bytes())
 
 
 def archive(parts):

@@ -1,14 +1,21 @@
-import gzip
-from pathlib import Path
-
 import pytest
 
 from rag_ingest.parsing.result import UnreadableError
-from tests.parsing.samples import PNG, WORD, archive, docx, links, para, pptx, read, run, shape, slide, word_row
-
-
-def fixture(name):
-    return gzip.decompress((Path(__file__).parent / "fixtures" / f"{name}.gz").read_bytes())
+from tests.parsing.samples import (
+    PNG,
+    WORD,
+    archive,
+    docx,
+    fixture,
+    links,
+    para,
+    pptx,
+    read,
+    run,
+    shape,
+    slide,
+    word_row,
+)
 
 
 def test_each_part_of_a_document_once_and_in_order():
@@ -48,7 +55,6 @@ def test_each_part_of_a_document_once_and_in_order():
         (f"<w:del><w:r><w:delText>old</w:delText></w:r></w:del><w:ins>{run('new')}</w:ins>", "new"),
         (f"<w:moveFrom>{run('moved')}</w:moveFrom>{run('stays')}", "stays"),
         ("<w:r><w:t>AB</w:t><w:noBreakHyphen/><w:t>12</w:t></w:r>", "AB-12"),
-        (run("10") + run("6", '<w:vertAlign w:val="superscript"/>'), "10⁶"),
         (f'<w:r><w:sym w:font="Wingdings" w:char="F0FE"/></w:r>{run(" Yes")}', "☑ Yes"),
         (f'{run("5 ")}<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>{run("m")}', "5 μm"),
         (

@@ -39,10 +39,3 @@ def squeeze(text: str) -> str:
     """Only the letters and digits, for asking whether some text is present however it was laid out."""
     letters = re.sub(r"[\W_]+", "", text)
     return letters if letters.isascii() else letters.translate(_LEVEL)
-
-
-def raised(text: str) -> str:
-    """A superscript that follows a number. Written level with it, 10 to the power of 6 would read as 106."""
-    if re.fullmatch(r"[-−+]?[0-9]+", text):
-        return text.translate(str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺"))
-    return text

@@ -1,23 +1,27 @@
 """Word documents."""
 
 import re
+from html import escape, unescape
 
 from rag_ingest.parsing import office, ooxml
-from rag_ingest.parsing.characters import raised
+from rag_ingest.parsing.exponents import raise_in_xml
 from rag_ingest.parsing.layout import join_blocks, paragraph, running_text
 from rag_ingest.parsing.package import Package
 from rag_ingest.parsing.properties import describe, leading_heading
 from rag_ingest.parsing.result import Parsed
+from rag_ingest.parsing.word_fields import equation_text, is_equation
 
 _RUBY = re.compile(rb"<w:ruby>.*?<w:rubyBase>(.*?)</w:rubyBase>\s*</w:ruby>", re.S)
 # Table rows inside a content control would be skipped.
 _CONTENT_CONTROL = re.compile(rb"<w:(sdtPr|sdtEndPr)>.*?</w:\1>|</?w:sdt(?:Content)?>", re.S)
 _SYMBOL = re.compile(rb"<w:sym\b[^>]*/>")
 _CHECKBOX = re.compile(rb"(<w:fldChar\b[^>]*>\s*<w:ffData>(?:(?!</w:ffData>).)*?<w:checkBox>(.*?)</w:checkBox>)", re.S)
-_EXPONENT = re.compile(
-    rb'(\d</w:t></w:r><w:r\b[^>]*><w:rPr>(?:<[^>]*/>)*?<w:vertAlign w:val="superscript"/>(?:<[^>]*/>)*</w:rPr>'
-    rb"<w:t\b[^>]*>)([^<]+)"
+# By format, or lifted by hand by two points or more.
+_SUPERSCRIPT = re.compile(rb'<w:vertAlign w:val="superscript"|<w:position w:val="(?:[4-9]|[1-9]\d)"')
+_FIELD = re.compile(
+    rb'<w:fldChar w:fldCharType="begin"[^>]*/>((?:(?!<w:fldChar).)*+)<w:fldChar w:fldCharType="end"[^>]*/>', re.S
 )
+_FIELD_CODE = re.compile(rb"<w:instrText\b[^>]*>([^<]*)</w:instrText>")
 _TITLE_STYLE = re.compile(rb'(<w:name w:val="Title"\s*/>(?:(?!</w:style>).)*?<w:pPr>)', re.S)
 # Symbol fonts put these at the places of ordinary letters.
 _TICKS = {
@@ -68,7 +72,14 @@ def _spell_out(part: str, xml: bytes) -> bytes:
     xml = _SYMBOL.sub(_symbol, xml)
     if b"<w:checkBox>" in xml:
         xml = _CHECKBOX.sub(_checkbox, xml)
-    return _EXPONENT.sub(lambda match: match[1] + raised(match[2].decode()).encode(), xml)
+    return raise_in_xml(_FIELD.sub(_equation, xml), _SUPERSCRIPT)
+
+
+def _equation(field: re.Match[bytes]) -> bytes:
+    code = unescape(b"".join(_FIELD_CODE.findall(field[1])).decode(errors="replace"))
+    if not is_equation(code):
+        return field[0]
+    return f"<w:t>{escape(equation_text(code))}</w:t>".encode() + _FIELD_CODE.sub(b"", field[1])
 
 
 def _symbol(match: re.Match[bytes]) -> bytes:

@@ -3,11 +3,16 @@
 import re
 
 from rag_ingest.parsing import office
+from rag_ingest.parsing.exponents import raise_in_xml
 from rag_ingest.parsing.layout import join_blocks, running_text
 from rag_ingest.parsing.package import Package
 from rag_ingest.parsing.properties import describe
 from rag_ingest.parsing.result import Parsed, UnreadableError
 from rag_ingest.parsing.xls import write_sheets
+
+_RAISING_STYLE = re.compile(
+    rb'style:name="(\w+)"[^>]*>\s*<style:text-properties[^>]* style:text-position="(?:super|[1-9])'
+)
 
 
 def read_opendocument(data: bytes) -> Parsed:
@@ -28,7 +33,7 @@ def read_opendocument(data: bytes) -> Parsed:
 
 
 def _set_apart(part: str, xml: bytes) -> bytes:
-    """anydoc would run comments, frames and readings into the words beside them."""
+    """anydoc would run comments, frames, readings and exponents into the words beside them."""
     if part != "content.xml":
         return xml
 
@@ -38,4 +43,6 @@ def _set_apart(part: str, xml: bytes) -> bytes:
 
     xml = re.sub(rb"<office:annotation[ >].*?</office:annotation>", comment, xml, flags=re.S)
     xml = re.sub(rb"<(text:ruby-text|text:page-number)\b[^>]*>[^<]*</\1>", b"", xml)
+    if raising := _RAISING_STYLE.findall(xml):
+        xml = raise_in_xml(xml, re.compile(rb'<text:span text:style-name="(?:%s)"' % b"|".join(raising)))
     return re.sub(rb"<draw:(?:frame|custom-shape) ", rb"<text:s/>\g<0>", xml)

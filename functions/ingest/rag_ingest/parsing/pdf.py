@@ -13,6 +13,7 @@ from liteparse.types import ParsedPage
 from rag_ingest.parsing import layout, limits
 from rag_ingest.parsing.characters import squeeze
 from rag_ingest.parsing.embedded import read_embedded
+from rag_ingest.parsing.pdf_exponents import Exponent, find_exponents, raise_exponents
 from rag_ingest.parsing.pdf_layout import page_text
 from rag_ingest.parsing.pdf_text import Mender
 from rag_ingest.parsing.properties import describe
@@ -43,9 +44,10 @@ def read_pdf(data: bytes) -> Parsed:
         pages = []
         faults: dict[str, list[int]] = {fault: [] for fault in _FAULTS}
         for number, page in _pages(data, len(document)):
-            raw = _raw_text(document, number)
+            raw, exponents = _raw_text(document, number)
             mender = Mender(raw, [item.text for item in page.text_items] if page else [raw], hyphenates=hyphenates)
-            pages.append((number, page_text(page, mender) if page else layout.paragraph(mender.mend(mender.raw))))
+            text = page_text(page, mender) if page else layout.paragraph(mender.mend(mender.raw))
+            pages.append((number, raise_exponents(text, raw, exponents)))
             if fault := _fault(page) if page else ("unordered" if raw.strip() else "damaged"):
                 faults[fault].append(number)
         warnings = [_FAULTS[fault].format(pages=layout.name_pages(found)) for fault, found in faults.items() if found]
@@ -131,12 +133,14 @@ def _open(data: bytes) -> Any:
         raise UnreadableError("The PDF is damaged or incomplete, and cannot be opened.") from error
 
 
-def _raw_text(document: Any, number: int) -> str:
+def _raw_text(document: Any, number: int) -> tuple[str, list[Exponent]]:
     try:
         with closing(document[number - 1]) as page:
-            return str(page.get_textpage().get_text_range())
+            characters = page.get_textpage()
+            raw = str(characters.get_text_range())
+            return raw, find_exponents(characters, raw)
     except pypdfium2.PdfiumError:
-        return ""
+        return "", []
 
 
 def _properties(document: Any) -> dict[str, Any]:

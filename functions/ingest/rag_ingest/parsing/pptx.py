@@ -6,12 +6,14 @@ import uuid
 import anydoc
 
 from rag_ingest.parsing import office, ooxml
+from rag_ingest.parsing.exponents import raise_in_xml
 from rag_ingest.parsing.layout import check_page_count, join_blocks, name_pages, paged, paragraph
 from rag_ingest.parsing.package import Package, attribute
 from rag_ingest.parsing.properties import describe
 from rag_ingest.parsing.result import Parsed
 
 _SHAPE_TREE = re.compile(rb"<(\w+:|)spTree\b[^>]*(?<!/)>")
+_SUPERSCRIPT = re.compile(rb'<a:rPr\b[^>]* baseline="[1-9]')
 _MARKER_SHAPE = (
     '<{p}sp xmlns:m="{drawing}"><{p}txBody><m:p><m:pPr><m:buNone/></m:pPr><m:r><m:t>{text}</m:t></m:r></m:p>'
     "</{p}txBody></{p}sp>"
@@ -63,6 +65,7 @@ def _blocks_by_slide(package: Package, slides: list[str]) -> dict[int, list[str]
     numbers = {slide.lower(): number for number, slide in enumerate(slides, 1)}
 
     def mark(part: str, xml: bytes) -> bytes:
+        xml = raise_in_xml(xml, _SUPERSCRIPT)
         if part not in numbers or not (tree := _SHAPE_TREE.search(xml)):
             return xml
         shape = _MARKER_SHAPE.format(p=tree[1].decode(), drawing=_DRAWING, text=f"{marker}{numbers[part]}")

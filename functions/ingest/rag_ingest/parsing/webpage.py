@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from rag_ingest.parsing import limits, tables
-from rag_ingest.parsing.characters import UNSPACED, clean, one_line, raised
+from rag_ingest.parsing.characters import UNSPACED, clean, one_line
 from rag_ingest.parsing.decoding import decode
+from rag_ingest.parsing.exponents import raised
 from rag_ingest.parsing.layout import fenced, heading, join_blocks, list_item, paragraph, quoted
 from rag_ingest.parsing.properties import describe
 from rag_ingest.parsing.result import Parsed

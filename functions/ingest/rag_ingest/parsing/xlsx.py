@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, iterparse
 
 from rag_ingest.parsing import limits, number_formats, ooxml, tables
 from rag_ingest.parsing.characters import clean, one_line
+from rag_ingest.parsing.exponents import raised
 from rag_ingest.parsing.layout import heading, join_blocks, paragraph, with_addresses
 from rag_ingest.parsing.number_formats import Format
 from rag_ingest.parsing.package import Package, attribute, local_name
@@ -179,8 +180,12 @@ class _Workbook:
 def _string(item: Element) -> str:
     """Without the phonetic readings that Japanese workbooks keep beside the text."""
     namespace = item.tag[: item.tag.find("}") + 1]
-    runs = (child.findtext(namespace + "t") or "" for child in item if child.tag == namespace + "r")
-    return _unescape((item.findtext(namespace + "t") or "") + "".join(runs))
+    text = item.findtext(namespace + "t") or ""
+    for run in (child for child in item if child.tag == namespace + "r"):
+        piece = run.findtext(namespace + "t") or ""
+        is_exponent = text[-1:].isdigit() and run.find("{*}rPr/{*}vertAlign[@val='superscript']") is not None
+        text += raised(piece) if is_exponent else piece
+    return _unescape(text)
 
 
 def _unescape(text: str) -> str:
