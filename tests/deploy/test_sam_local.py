@@ -1,9 +1,11 @@
-"""`sam local` on the built template: without Docker through SAM's own code, and on request with it."""
+"""`sam local` on the built template: without Docker through SAM's own code, and where Docker is present, with it."""
 
 import json
 import os
+import shutil
 import subprocess
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -107,7 +109,15 @@ def test_sam_can_pass_chat_all_that_dev_may_set(template):
     }
 
 
-@pytest.mark.skipif(not os.environ.get("TEST_WITH_DOCKER"), reason="pulls an image; set TEST_WITH_DOCKER=1 to run it")
+def has_docker():
+    """An engine on this machine, not only the client. TEST_WITH_DOCKER=1 or 0 overrules the guess."""
+    if chosen := os.environ.get("TEST_WITH_DOCKER"):
+        return chosen != "0"
+    sockets = Path("/var/run/docker.sock"), Path.home() / ".docker/run/docker.sock"
+    return bool(shutil.which("docker")) and any(os.access(socket, os.W_OK) for socket in sockets)
+
+
+@pytest.mark.skipif(not has_docker(), reason="needs a Docker engine")
 @pytest.mark.timeout(1_200)
 def test_the_make_targets_work_under_docker(model, tmp_path):
     document = tmp_path / "documents" / KEY
