@@ -84,18 +84,25 @@ def sync(
             f"{folder} holds no files, so --delete would remove every document. Nothing was changed."
         )
 
-    def upload(key: str) -> bool | OSError:
+    def upload(key: str) -> bool | str:
+        """Whether it had changed, or why it was skipped."""
         try:
-            return upload_if_changed(services, key, listing.files[key], remote.get(key), dry_run=dry_run)
+            if listing.files[key].stat().st_size > MAX_FILE_BYTES:
+                return f"it is larger than {MAX_FILE_BYTES // MIB} MiB"
+            # Read once, so that a file being written cannot change between its checksum and its upload.
+            content = listing.files[key].read_bytes()
         except OSError as error:
-            return error
+            return error.strerror or "it cannot be read"
+        if (changed := remote.get(key) != etag_of(content)) and not dry_run:
+            services.s3.put_object(Bucket=services.environment.documents_bucket, Key=key, Body=content)
+        return changed
 
     # Sidecars first, so that a document is read once, with its metadata.
     keys = sorted(listing.files, key=lambda key: not key.endswith(SIDECAR_SUFFIX))
     with ThreadPoolExecutor(_UPLOADS_AT_ONCE) as pool:
         for done, (key, outcome) in enumerate(zip(keys, pool.map(upload, keys), strict=True), 1):
-            if isinstance(outcome, OSError):
-                result.problems[key] = outcome.strerror or "it cannot be read"
+            if isinstance(outcome, str):
+                result.problems[key] = outcome
             elif outcome:
                 result.uploaded.append(key)
             else:
@@ -108,15 +115,9 @@ def sync(
     return result
 
 
-def upload_if_changed(services: "Services", key: str, path: Path, etag: str | None, *, dry_run: bool = False) -> bool:
-    """One request a file, since only then is an object's ETag the MD5 of its content."""
-    # Read once, so that a file being written cannot change between its checksum and its upload.
-    content = path.read_bytes()
-    if etag == f'"{hashlib.md5(content, usedforsecurity=False).hexdigest()}"':
-        return False
-    if not dry_run:
-        services.s3.put_object(Bucket=services.environment.documents_bucket, Key=key, Body=content)
-    return True
+def etag_of(content: bytes) -> str:
+    """Holds for an object that was put in one request, so no upload here is split."""
+    return f'"{hashlib.md5(content, usedforsecurity=False).hexdigest()}"'
 
 
 def _problem(path: Path, key: str) -> str | None:
@@ -127,8 +128,6 @@ def _problem(path: Path, key: str) -> str | None:
             return "links to folders are not followed"
         if not path.is_file():
             return "it is not a regular file"
-        if path.stat().st_size > MAX_FILE_BYTES:
-            return f"it is larger than {MAX_FILE_BYTES // MIB} MiB"
     except UnicodeEncodeError:
         return "its name is not UTF-8"
     except OSError as error:

@@ -1,6 +1,7 @@
 """The real `agentic-rag dev`, with a scripted model. A start is slow, so the tests share one stack, in order."""
 
 import json
+import os
 import shutil
 import signal
 import socket
@@ -73,6 +74,26 @@ def test_changes_in_the_folder_show_in_search(running):
     expect(dev, "narwhal", "manual/a b.txt")
     shutil.rmtree(docs / "manual")
     expect(dev, "narwhal")
+
+
+def test_a_file_that_outgrows_the_limit_is_listed_as_failed_and_stops_answering(running):
+    dev, path = running.dev, running.docs / "locks/growing.txt"
+
+    def listed():
+        return {each["key"]: each for each in dev.request("GET", "/api/documents")["documents"]}
+
+    write(path, "pangolin")
+    expect(dev, "pangolin", "locks/growing.txt")
+    os.truncate(path, 3 * 2**30)
+    expect(dev, "pangolin")
+    failed = wait_until(lambda: (each := listed()["locks/growing.txt"])["status"] == "failed" and each)
+    assert (failed["size"], "too large: 3,072.0 MiB" in failed["error"]) == (3 * 2**30, True)
+    write(path, "pangolin again")
+    expect(dev, "pangolin", "locks/growing.txt")
+    os.truncate(path, 2**30)
+    expect(dev, "pangolin")
+    path.unlink()
+    wait_until(lambda: "locks/growing.txt" not in listed())
 
 
 def test_a_second_dev_is_kept_out_of_the_data_folder(running):

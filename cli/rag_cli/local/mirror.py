@@ -3,7 +3,6 @@
 It polls. Unlike file events, that also works on network drives, and for a folder that is replaced as a whole.
 """
 
-import hashlib
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,12 +11,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from botocore.exceptions import ClientError
 
-from rag_cli.folder import bucket_etags, list_folder
+from rag_cli.folder import bucket_etags, etag_of, list_folder
 from rag_cli.local.process import ending
 from rag_cli.local.report import say
 from rag_core.documents import SIDECAR_SUFFIX
 from rag_core.errors import InvalidInputError
 from rag_core.services import Services
+from rag_ingest.bucket import STANDS_FOR_BYTES
+from rag_ingest.parsing.limits import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
     from types_boto3_s3.type_defs import HeadObjectOutputTypeDef
@@ -78,7 +79,7 @@ class Mirror:
         for key in sorted(changed, key=lambda key: not key.endswith(SIDECAR_SUFFIX)):
             self._upload(key, scan.files[key])
         for key in [key for key in self._mirrored if scan.rules_out(key) and previous.rules_out(key)]:
-            if (stored := self._head(key)) and stored["Metadata"] == _OURS:
+            if (stored := self._head(key)) and stored["Metadata"].items() >= _OURS.items():
                 self._s3.delete_object(Bucket=self._bucket, Key=key)
             del self._mirrored[key]
         # A large folder at rest is scanned less often, so that watching takes a tenth of a core at most.
@@ -86,15 +87,14 @@ class Mirror:
 
     def _upload(self, key: str, file: File) -> None:
         try:
-            body = file.path.read_bytes()
+            body, metadata = _copy_of(file)
         except OSError as error:
             say(f"Skipped {key}: {error.strerror}")
         else:
             stored = self._head(key) if key in self._mirrored else None
-            etag = f'"{hashlib.md5(body, usedforsecurity=False).hexdigest()}"'
             # The same bytes from `sync` or the page are put again, to mark them as ours to delete.
-            if not stored or (stored["ETag"], stored["Metadata"]) != (etag, _OURS):
-                self._s3.put_object(Bucket=self._bucket, Key=key, Body=body, Metadata=_OURS)
+            if not stored or (stored["ETag"], stored["Metadata"]) != (etag_of(body), metadata):
+                self._s3.put_object(Bucket=self._bucket, Key=key, Body=body, Metadata=metadata)
         self._mirrored[key] = file
 
     def _head(self, key: str) -> "HeadObjectOutputTypeDef | None":
@@ -120,3 +120,11 @@ class Mirror:
         for _, message in sorted(scan.problems.items() - self._previous.problems.items()):
             say(message)
         return scan
+
+
+def _copy_of(file: File) -> tuple[bytes, dict[str, str]]:
+    """Too large a file is too large for moto's memory, so a note stands for it: it then fails as it would on AWS."""
+    if file.size <= MAX_FILE_BYTES:
+        return file.path.read_bytes(), _OURS
+    note = f"This file of {file.size:,} bytes was too large to copy from the watched folder."
+    return note.encode(), _OURS | {STANDS_FOR_BYTES: str(file.size)}

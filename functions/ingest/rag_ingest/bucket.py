@@ -20,13 +20,16 @@ if TYPE_CHECKING:
 
 # Raise it when parsing or chunking changes what a file gives: `reindex` then reads every file again.
 PIPELINE_VERSION = 1
+# In the metadata of a note that `dev` puts in place of a file too large to copy.
+STANDS_FOR_BYTES = "stands-for-bytes"
 
 
 class StoredFile:
     """An object and its sidecar. The object's body is fetched only when it is needed."""
 
     def __init__(self, reply: "GetObjectOutputTypeDef", sidecar: "GetObjectOutputTypeDef | None", copy: IO[bytes]):
-        self.size = reply["ContentLength"]
+        claimed = reply["Metadata"].get(STANDS_FOR_BYTES, "")[:18]
+        self.size = max(reply["ContentLength"], int(claimed) if claimed.isdecimal() else 0)
         self.modified_at = reply["LastModified"].timestamp()
         self.sidecar = sidecar["Body"].read(MAX_SIDECAR_BYTES + 1) if sidecar else None
         self._etags = reply["ETag"], sidecar["ETag"] if sidecar else None
