@@ -19,7 +19,7 @@ from rag_ingest.parsing.read import parse
 from rag_ingest.writer import embedded_text
 from tests.support.prose import document_of
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 def measure(rig):

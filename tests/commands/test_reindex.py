@@ -75,7 +75,7 @@ def test_the_switch_waits_for_every_document(stack, model):
     stack.ingest(FILES)
     old = stack.services.catalog.index_state().active
     stack.configure(embedding_model="better")
-    model.embedding_status = lambda request: 400 if "gamma" in request["input"][0] else 200
+    model.embedding_status = lambda request: 400 if "gamma" in " ".join(request["input"]) else 200
     harness = Harness(stack)
 
     def give_up(*_):

@@ -7,6 +7,7 @@ from rag_core.work_queue import Visit
 from rag_ingest import update
 from rag_ingest.parsing.result import UnreadableError
 from rag_ingest.pipeline import MAX_HOPS
+from rag_ingest.vectors import MAX_PACK_VECTORS
 from tests.ingest.harness import sections
 from tests.support.prose import document_of
 from tests.support.shared_data import DATA, REPOSITORY, needs_data
@@ -197,12 +198,16 @@ def test_an_endless_chain_of_messages_is_ended(harness):
     assert harness.handle(Visit(key="a.md", hops=MAX_HOPS + 1).model_dump_json())
 
 
-def test_a_long_document_carries_on_in_the_next_invocation(harness, stack, model):
-    def slowly(_):
-        harness.now += 40
-        return 200
+def test_a_long_document_carries_on_in_the_next_invocation(harness, stack, model, monkeypatch):
+    write = stack.services.index.write
 
-    model.embedding_status = slowly
+    def slowly(*arguments, **options):
+        harness.now += 500
+        write(*arguments, **options)
+
+    monkeypatch.setattr(stack.services.index, "write", slowly)
+    # So that each invocation ends with part of the next slice embedded, which must not be paid for again.
+    model.embedding_delay = 0.05
     harness.put("a.md", sections("long", 300))
     invocations = 0
     while harness.messages:
@@ -215,7 +220,7 @@ def test_a_long_document_carries_on_in_the_next_invocation(harness, stack, model
 
 
 def test_a_delete_does_not_wait_for_a_long_document(harness, stack, model):
-    harness.put("a.md", sections("long", 400))
+    harness.put("a.md", sections("long", 600))
 
     def delete_meanwhile(request):
         if any("number 5" in text for text in request["input"]):
@@ -225,7 +230,7 @@ def test_a_delete_does_not_wait_for_a_long_document(harness, stack, model):
     model.embedding_status = delete_meanwhile
     harness.settle()
     assert stack.document("a.md") is None
-    assert len(model.embedded_texts) < 200
+    assert sum("number" in text for text in model.embedded_texts) <= 2 * MAX_PACK_VECTORS, "one slice, and one ahead"
     harness.assert_nothing_is_left_over()
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from rag_core.artifacts import Extracted
@@ -180,17 +180,19 @@ class Update:
         generation.busy_until = max(others_busy_until, workshop.budget.ends_at + STRAGGLER_SECONDS)
         self._mark("processing", self._passing_fault())
         self._lease.save()
-        if is_new:
-            self._services.artifacts.put_text(document.id, generation.id, extracted)
-        ensure_created(self._services, state)
-        writer = ChunkWriter(self._services, workshop.embeddings, state)
-        for _ in writer.slices(document, extracted.text, chunks, recall=not is_new or len(document.footprints()) > 1):
-            if generation.written == generation.chunks or not workshop.budget.can_write_more:
-                break
-            # A delete or an overwrite should not wait for a long document that no longer exists.
-            if has_changed(self._services, document.key, generation.source):
-                break
-            self._lease.save()
+        with closing(ChunkWriter(self._services, workshop.embeddings, state, document, extracted.text)) as writer:
+            writer.start(chunks, recall=not is_new or len(document.footprints()) > 1)
+            if is_new:
+                self._services.artifacts.put_text(document.id, generation.id, extracted)
+            ensure_created(self._services, state)
+            while True:
+                writer.write_slice()
+                if generation.written == generation.chunks or not workshop.budget.can_write_more:
+                    break
+                # A delete or an overwrite should not wait for a long document that no longer exists.
+                if has_changed(self._services, document.key, generation.source):
+                    break
+                self._lease.save()
         # Every write of ours has been answered.
         generation.busy_until = others_busy_until
         generation.written_at = self._now()

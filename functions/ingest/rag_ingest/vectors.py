@@ -8,8 +8,10 @@ import hashlib
 import struct
 from array import array
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from rag_core.embeddings import Vector
 from rag_core.errors import NotFoundError
@@ -21,6 +23,19 @@ VECTORS_FORMAT = 1
 MAX_PACK_VECTORS = 120
 _HASH_BYTES = 16
 _COUNT = struct.Struct("<I")
+
+
+class Order(NamedTuple):
+    """The vectors of one slice, by the hashes of their texts."""
+
+    hashes: list[bytes]
+    known: dict[bytes, Vector]
+    coming: dict[bytes, Future[Vector]]
+
+    def cancel(self) -> None:
+        """Only what has not been sent yet."""
+        for future in self.coming.values():
+            future.cancel()
 
 
 class DocumentVectors:
@@ -48,23 +63,31 @@ class DocumentVectors:
                     offset = _COUNT.size + count * _HASH_BYTES + row * self._spec.dimensions * 4
                     self._places[head[at : at + _HASH_BYTES]] = path, offset
 
-    def of(self, texts: Sequence[str], generation: str) -> list[Vector]:
-        """What was paid for is stored even if a request fails."""
+    def order(self, texts: Sequence[str]) -> Order:
+        """Returns at once, with the missing vectors on their way."""
         hashes = [hashlib.sha256(text.encode()).digest()[:_HASH_BYTES] for text in texts]
         known = {digest: vector for digest in hashes if (vector := self._stored(digest))}
         missing = {digest: text for digest, text in zip(hashes, texts, strict=True) if digest not in known}
         coming = dict(zip(missing, self._queue.submit(self._spec, self._document_id, [*missing.values()]), strict=True))
-        failure = next(filter(None, (future.exception() for future in coming.values())), None)
-        # After a failure, only the requests that are already under way are waited for.
-        under_way = {digest: future for digest, future in coming.items() if not future.cancel()}
-        known |= {digest: future.result() for digest, future in under_way.items() if not future.exception()}
-        if known:
+        return Order(hashes, known, coming)
+
+    def collect(self, order: Order, generation: str) -> list[Vector]:
+        """What was paid for is stored even if a request fails."""
+        failure = next(filter(None, (future.exception() for future in order.coming.values())), None)
+        self.keep(order, generation)
+        if failure:
+            raise failure
+        return [order.known[digest] for digest in order.hashes]
+
+    def keep(self, order: Order, generation: str) -> None:
+        """Cancel the requests that have not begun, and store what the others bring."""
+        order.cancel()
+        under_way = {digest: future for digest, future in order.coming.items() if not future.cancelled()}
+        order.known.update({digest: future.result() for digest, future in under_way.items() if not future.exception()})
+        if known := order.known:
             hashed = b"".join(known)
             path = f"{self._document_id}/{generation}/{self._folder}/{hashlib.sha256(hashed).hexdigest()[:16]}"
             self._services.artifacts.put(path, _COUNT.pack(len(known)) + hashed + b"".join(known.values()))
-        if failure:
-            raise failure
-        return [known[digest] for digest in hashes]
 
     def _stored(self, digest: bytes) -> Vector | None:
         if digest not in self._places:

@@ -1,58 +1,80 @@
 """Writing a generation's chunks to the index, a slice at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from rag_core import metadata
 from rag_core.documents import file_name
 from rag_core.embeddings import EmbeddingError, Vector
 from rag_core.index.schema import chunk_id, chunk_json
-from rag_core.records import Document, Generation, IndexState
+from rag_core.records import Document, Generation, IndexSpec, IndexState
 from rag_core.services import Services
 from rag_core.text import keywords, searchable
 from rag_ingest.chunking.chunker import Chunk
 from rag_ingest.embedding_queue import EmbeddingQueue
-from rag_ingest.vectors import MAX_PACK_VECTORS, DocumentVectors
+from rag_ingest.vectors import MAX_PACK_VECTORS, DocumentVectors, Order
 
 
 class ChunkWriter:
-    def __init__(self, services: Services, queue: EmbeddingQueue, state: IndexState) -> None:
-        self._services = services
-        self._queue = queue
-        self._state = state
+    """Writes what is left of the pending generation. The next slice is embedded while one is being written."""
 
-    def slices(self, document: Document, text: str, chunks: Sequence[Chunk], *, recall: bool) -> Iterator[None]:
-        """Write what is left of the pending generation, advancing `written` and yielding after each slice."""
-        generation = document.pending
-        assert generation
-        sources = {
-            spec: DocumentVectors(self._services, self._queue, spec, document.id) for spec in self._state.targets
-        }
-        if recall:
-            for source in sources.values():
-                source.recall()
-        shared = _shared_fields(document, generation)
-        while generation.written < len(chunks):
-            numbers = range(generation.written, min(generation.written + MAX_PACK_VECTORS, len(chunks)))
-            rows = [shared | _own_fields(generation, n, chunks[n], text) for n in numbers]
-            texts = [embedded_text(generation.title, chunks[n], text) for n in numbers]
-            for spec, source in sources.items():
-                vectors: Sequence[Vector | None]
-                try:
-                    vectors = source.of(texts, generation.id)
-                except EmbeddingError as error:
-                    # A move to another provider leaves the old model behind; the old index then serves keywords.
-                    if not (error.lasting and self._state.next and spec == self._state.active):
-                        raise
-                    generation.keyword_only = [spec.name]
-                    vectors = [None] * len(texts)
-                entries = [
-                    (chunk_id(document.id, generation.id, n), chunk_json(spec, row, vector))
-                    for n, row, vector in zip(numbers, rows, vectors, strict=True)
-                ]
-                self._services.index.write(spec.name, entries, refresh=numbers.stop == len(chunks))
-            generation.written = numbers.stop
-            yield
+    def __init__(
+        self, services: Services, queue: EmbeddingQueue, state: IndexState, document: Document, text: str
+    ) -> None:
+        assert document.pending
+        self._services = services
+        self._state = state
+        self._document = document
+        self._generation = document.pending
+        self._text = text
+        self._sources = {spec: DocumentVectors(services, queue, spec, document.id) for spec in state.targets}
+        self._shared = _shared_fields(document, document.pending)
+        self._chunks: Sequence[Chunk] = ()
+        self._ordered: dict[tuple[int, IndexSpec], Order] = {}
+
+    def start(self, chunks: Sequence[Chunk], *, recall: bool) -> None:
+        self._chunks = chunks
+        for source in self._sources.values() if recall else ():
+            source.recall()
+        self._order(self._generation.written)
+
+    def write_slice(self) -> None:
+        """Advances the generation's `written`."""
+        generation = self._generation
+        numbers = self._slice(generation.written)
+        self._order(numbers.stop)
+        rows = [self._shared | _own_fields(generation, n, self._chunks[n], self._text) for n in numbers]
+        for spec in self._sources:
+            entries = [
+                (chunk_id(self._document.id, generation.id, n), chunk_json(spec, row, vector))
+                for n, row, vector in zip(numbers, rows, self._vectors(spec, numbers), strict=True)
+            ]
+            self._services.index.write(spec.name, entries, refresh=numbers.stop == len(self._chunks))
+        generation.written = numbers.stop
+
+    def close(self) -> None:
+        """Stores the vectors that were paid for ahead and not used, for whoever carries on."""
+        for order in self._ordered.values():
+            order.cancel()
+        for (_, spec), order in self._ordered.items():
+            self._sources[spec].keep(order, self._generation.id)
+
+    def _slice(self, first: int) -> range:
+        return range(first, min(first + MAX_PACK_VECTORS, len(self._chunks)))
+
+    def _order(self, first: int) -> None:
+        if texts := [embedded_text(self._generation.title, self._chunks[n], self._text) for n in self._slice(first)]:
+            self._ordered |= {(first, spec): source.order(texts) for spec, source in self._sources.items()}
+
+    def _vectors(self, spec: IndexSpec, numbers: range) -> Sequence[Vector | None]:
+        try:
+            return self._sources[spec].collect(self._ordered.pop((numbers.start, spec)), self._generation.id)
+        except EmbeddingError as error:
+            # A move to another provider leaves the old model behind; the old index then serves keywords.
+            if not (error.lasting and self._state.next and spec == self._state.active):
+                raise
+            self._generation.keyword_only = [spec.name]
+            return [None] * len(numbers)
 
 
 def embedded_text(title: str, chunk: Chunk, text: str) -> str:
