@@ -17,8 +17,8 @@ def visits_in(body: str, bucket: str) -> list[Visit]:
             visits = []
         else:
             changes = [record["s3"] for record in message["Records"]]
-            keys = [change["object"]["key"] for change in changes if change["bucket"]["name"] == bucket]
-            visits = [Visit(key=unquote_plus(key)) for key in keys]
+            objects = [change["object"] for change in changes if change["bucket"]["name"] == bucket]
+            visits = [Visit(key=unquote_plus(each["key"]), size=each.get("size") or 0) for each in objects]
     except (KeyError, TypeError, AttributeError):
         raise ValueError("neither an S3 notification nor a visit") from None
     return [visit.model_copy(update={"key": key}) for visit in visits if (key := document_key(visit.key))]

@@ -1,7 +1,7 @@
 """Handling a batch of SQS messages, several documents at once."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import copy_context
 from typing import Any
@@ -22,6 +22,10 @@ from rag_ingest.update import Workshop
 # A whole batch, since a file mostly waits for the embedder. Parsers take memory and a core each.
 FILES_AT_ONCE = 10
 PARSERS = 4
+# Files that set off together share the interpreter, and the embedder would stand idle until all had been read.
+# Small ones do, so as to share a request.
+_HEAD_START_SECONDS = 0.02
+_FILLS_A_REQUEST_BYTES = 10_000
 
 Record = Mapping[str, Any]
 
@@ -55,11 +59,14 @@ class Worker:
         for key, ripe_at in list(self._ripening.items()):
             if ripe_at <= budget.clock() and self._ripening.pop(key, 0):
                 work.setdefault((key, False), (Visit(key=key, hops=1), []))
+        outcomes: list[tuple[Future[bool], list[Record]]] = []
         with ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-            outcomes = [
-                (pool.submit(copy_context().run, self._attempt, workshop, visit, is_dead), sharing)
-                for (_, is_dead), (visit, sharing) in work.items()
-            ]
+            # The largest first, so that the batch does not end by waiting for one long file.
+            for (_, is_dead), (visit, sharing) in sorted(work.items(), key=lambda entry: -entry[1][0].size):
+                done = pool.submit(copy_context().run, self._attempt, workshop, visit, is_dead)
+                outcomes.append((done, sharing))
+                if visit.size > _FILLS_A_REQUEST_BYTES:
+                    wait([done], _HEAD_START_SECONDS)
         failed = {record["messageId"]: record for done, sharing in outcomes if not done.result() for record in sharing}
         for record in failed.values():
             self._back_off(record)

@@ -23,6 +23,8 @@ class Visit(BaseModel):
     hops: int = 0
     # Times in a row that another worker held the key.
     waits: int = 0
+    # In bytes, if an S3 event gave it. It only orders a batch.
+    size: int = 0
     format: int = 1
 
 
