@@ -1,5 +1,6 @@
 // Failures, and how to put them to the user.
 
+import { cause } from "./causes.js";
 import { hasMessage, t } from "./i18n.js";
 
 export class ApiError extends Error {
@@ -10,11 +11,11 @@ export class ApiError extends Error {
   }
 }
 
-/** A headline in the page's language, and the server's own words for the cause. */
+/** A headline in the page's language, and the server's account of the cause. */
 export function describe(error) {
   const title = t([`error.${error.code}`, `error.${error.status}`, "error.unknown"].find(hasMessage));
   const advice = `advice.${error.code}`;
-  const detail = error.message || (hasMessage(advice) ? t(advice) : "");
+  const detail = cause(error.message ?? "") || (hasMessage(advice) ? t(advice) : "");
   const words = (text) => text.replace(/\p{P}/gu, "");
   return { title, detail: words(detail) === words(title) ? "" : detail };
 }

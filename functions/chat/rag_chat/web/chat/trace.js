@@ -1,5 +1,6 @@
 // How an answer came about: each search with its query, filters and hits, and what the model said on the way.
 
+import { cause } from "../base/causes.js";
 import { h, keyedList, slot } from "../base/dom.js";
 import { t } from "../base/i18n.js";
 import { workspace } from "../session/workspace.js";
@@ -60,8 +61,8 @@ function lookup(step, ended) {
       "div",
       {},
       passages?.length ? h("details", {}, h("summary", {}, head), hits()) : head,
-      error && h("p", { class: "problem error" }, error),
-      warnings.map((warning) => h("p", { class: "problem warning" }, warning)),
+      error && h("p", { class: "problem error" }, cause(error)),
+      warnings.map((warning) => h("p", { class: "problem warning" }, cause(warning))),
     ),
   );
 }

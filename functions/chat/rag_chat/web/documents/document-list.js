@@ -1,6 +1,7 @@
 // A library's files, with each one's status, warnings and cause of failure.
 
 import { request, url } from "../base/api.js";
+import { cause } from "../base/causes.js";
 import { h, keyedList, slot, watch } from "../base/dom.js";
 import { bytes, moment, pathInLibrary } from "../base/format.js";
 import { t } from "../base/i18n.js";
@@ -37,9 +38,9 @@ function row(record, { open, retry, remove, writable }) {
       { class: "document-about" },
       h("button", { type: "button", class: "document-name", onclick: () => open(record) }, record.title),
       h("p", { class: "muted small-print" }, facts.filter(Boolean).join(" · ")),
-      record.error && h("p", { class: "problem error" }, record.error),
+      record.error && h("p", { class: "problem error" }, cause(record.error)),
       record.error && record.chunks > 0 && h("p", { class: "problem muted" }, t("documents.oldVersion")),
-      record.warnings.map((warning) => h("p", { class: "problem warning" }, warning)),
+      record.warnings.map((warning) => h("p", { class: "problem warning" }, cause(warning))),
     ),
     statusBadge(record.status),
     writable &&

@@ -1,6 +1,7 @@
 // Shows what a search finds in a library, with no model in between.
 
 import { request } from "../base/api.js";
+import { cause } from "../base/causes.js";
 import { fill, h, isComposing } from "../base/dom.js";
 import { t } from "../base/i18n.js";
 import { amend } from "../base/router.js";
@@ -34,7 +35,7 @@ export function trySearch(library, { signal, reader, onResults }) {
       passages = found.passages;
       fill(
         results,
-        found.warnings.map((warning) => notice("warning", t("search.warning"), warning)),
+        found.warnings.map((warning) => notice("warning", t("search.warning"), cause(warning))),
         passages.length ? passages.map(card) : empty("search", t("trace.noHits"), t("search.noneDetail")),
       );
       onResults();

@@ -1,6 +1,7 @@
 // The panel that shows a document's extracted text, with a cited passage marked in it.
 
 import { request, url } from "../base/api.js";
+import { cause } from "../base/causes.js";
 import { fill, h } from "../base/dom.js";
 import { t } from "../base/i18n.js";
 import { button, iconButton } from "../ui/controls.js";
@@ -145,8 +146,8 @@ export class Reader {
     const text = record.version && (await textWindow(id, null, signal));
     fill(
       this.#body,
-      record.error && notice("error", t(`status.${record.status}`), record.error),
-      record.warnings.map((warning) => notice("warning", t("documents.warning"), warning)),
+      record.error && notice("error", t(`status.${record.status}`), cause(record.error)),
+      record.warnings.map((warning) => notice("warning", t("documents.warning"), cause(warning))),
       text ? text.element : empty("file", t(record.status === "processing" ? "reader.notYet" : "reader.noText")),
     );
     this.#body.scrollTop = 0;

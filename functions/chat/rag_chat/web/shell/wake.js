@@ -1,6 +1,7 @@
 // A search collection that has been idle takes up to 30 s to wake, so we start it while the user is still typing.
 
 import { request } from "../base/api.js";
+import { cause } from "../base/causes.js";
 import { h, Observable, slot, watch } from "../base/dom.js";
 import { t } from "../base/i18n.js";
 import { button } from "../ui/controls.js";
@@ -43,7 +44,7 @@ export function wakeBanner(signal) {
   const render = slot(element, (state) => {
     if (state === "waking") return notice("busy", t("wake.title"), t("wake.detail"));
     const retry = button(t("action.tryAgain"), again, { kind: "small" });
-    return state === "failed" && notice("warning", t("wake.failed"), collection.error.message, retry);
+    return state === "failed" && notice("warning", t("wake.failed"), cause(collection.error.message), retry);
   });
   watch(collection, signal, () => render(collection.state));
   return element;
