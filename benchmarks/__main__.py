@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 os.environ.setdefault("POWERTOOLS_LOG_LEVEL", "WARNING")
-NAMES = ("edits", "ingestion", "answering", "cold_start", "scale", "load", "quality")
+NAMES = ("edits", "ingestion", "largest", "answering", "cold_start", "scale", "load", "quality")
 
 
 def main():
