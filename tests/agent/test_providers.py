@@ -229,5 +229,8 @@ def test_a_model_that_copies_our_tags_is_asked_again_without_them(ask, model):
     model.play = lambda request: Reply('<passage n="1">' if passage_numbers(request) else "Plainly [1].")
     run = ask("Redis", "standard", settings={"top_n": 1})
     assert (run.text, run.sources[0].key) == ("Plainly [1].", "tech/redis.md")
+    model.chat_requests.clear()
+    assert ask("Redis", "standard", settings={"top_n": 1, "plain_passages": True}).text == "Plainly [1]."
+    assert len(model.chat_requests) == 1
     model.play = lambda _: Reply("<tool_call>")
     assert ask("Redis").ending == "model_no_answer"

@@ -41,6 +41,7 @@ class Settings(BaseModel):
     history_turns: int = Field(3, ge=0, le=20, description="Earlier turns that the model and the search see.")
     agent_prompt: Text = Field(AGENT_PROMPT, description="System prompt while the model may search.")
     standard_prompt: Text = Field(STANDARD_PROMPT, description="System prompt for answering from given passages.")
+    plain_passages: bool = Field(False, description="Give those passages without tags, for a model that copies them.")
 
     top_k: int = Field(15, ge=1, le=200, description="Candidates of a search, which a reranker reorders.")
     top_n: int = Field(5, ge=1, le=MAX_PASSAGES, description="Passages of a search given to the model.")

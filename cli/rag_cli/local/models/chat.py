@@ -45,8 +45,10 @@ SMOLLM = ChatModel(
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
     ("config.json", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "model.safetensors"),
     {"num_ctx": 8192, "temperature": 0.2, "repeat_penalty": 1.15},
-    # Given tools, it talks about them instead of answering.
-    _ON_A_CPU | {"context-tokens": 2300, "max-output-tokens": 384, "top-n": 4, "default-mode": "standard"},
+    _ON_A_CPU
+    | {"context-tokens": 2300, "max-output-tokens": 384, "top-n": 4}
+    # Given tools or tags, it talks about them instead of answering.
+    | {"default-mode": "standard", "plain-passages": True},
 )
 _TEMPLATE = Path(__file__).with_name("chatml.gotmpl")
 

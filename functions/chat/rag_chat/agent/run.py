@@ -108,7 +108,7 @@ class Run:
         return False, "max_tool_calls"
 
     async def _conclude(self, model: ChatModel, reason: StopReason) -> StopReason:
-        settings, plain = self._settings, False
+        settings, plain = self._settings, self._settings.plain_passages
         while True:
             self._reset()
             messages = prompting.answer_prompt(self._question, settings, self.research.evidence.passages, plain=plain)
