@@ -73,9 +73,9 @@ class WordText:
             first, last = struct.unpack_from("<II", data, 4 * index)
             (offset,) = struct.unpack_from("<I", data, 4 * (count + 1) + 8 * index + 2)
             start, width = ((offset & 0x3FFFFFFF) // 2, 1) if offset & 0x40000000 else (offset, 2)
-            length = max(min(last - first, (len(self.stream) - start) // width), 0)
-            yield _Piece(position, start, start + length * width, width)
-            position += length
+            if (length := min(last - first, (len(self.stream) - start) // width)) > 0:
+                yield _Piece(position, start, start + length * width, width)
+                position += length
 
 
 def _properties(data: bytes) -> Properties:

@@ -2,7 +2,6 @@
 
 import ctypes
 import re
-from collections import Counter
 from typing import Any, NamedTuple
 
 import pypdfium2.raw as pdfium  # type: ignore[import-untyped]
@@ -42,15 +41,22 @@ def find_exponents(page: Any, raw: str) -> list[Exponent]:
 
 def raise_exponents(written: str, raw: str, exponents: list[Exponent]) -> str:
     """Each is found again by its number, or else by the words before it, if the page has that nowhere on the level."""
-    places = [*Counter((f"(?<![0-9]){each.number}", each.text) for each in exponents).items()]
-    for length in _CONTEXT_LENGTHS:
-        places += Counter((r"[\W_]*+".join(each.context[-length:]), each.text) for each in exponents).items()
-    for (before, text), count in places:
-        figures = re.sub("[-−–+]", "[-−–+]", text)
-        pattern = re.compile(rf"({before})\s{{0,2}}{figures}(?![0-9])")
-        if len(pattern.findall(raw)) == count:
-            written = pattern.sub(rf"\g<1>{raised(text)}", written)
+    for length in (0, *_CONTEXT_LENGTHS):
+        alike: dict[str, list[Exponent]] = {}
+        for each in exponents:
+            alike.setdefault(_pattern(each, length), []).append(each)
+        exponents = []
+        for pattern, group in alike.items():
+            if len(re.findall(pattern, raw)) == len(group):
+                written = re.sub(pattern, rf"\g<1>{raised(group[0].text)}", written)
+            else:
+                exponents += group
     return written
+
+
+def _pattern(exponent: Exponent, context_length: int) -> str:
+    before = r"[\W_]*+".join(exponent.context[-context_length:]) if context_length else f"(?<![0-9]){exponent.number}"
+    return rf"({before})\s{{0,2}}{re.sub('[-−–+]', '[-−–+]', exponent.text)}(?![0-9])"
 
 
 def _origin(page: Any, at: int) -> tuple[float, float]:
