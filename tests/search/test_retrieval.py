@@ -24,6 +24,7 @@ FILES = {
     "zh/核验.md": "设备须完成三码核验",
     "zh/分散.md": "三个同事在码头，三天写了代码",
     "zh/全角.md": "ＷｉＦｉ 密码见⼈事部，oﬃce 在⻄楼",
+    "zh/条例.md": "\n\n".join(f"## 规定\n\n第{n}條 照此办理" for n in ("二", "十二", "二十", "二十二", " 105 ")),
     "zh/繁體.md": "員工請假須經主管審核",
     "en/leave.md": "Employees are entitled to holidays. Set max_tool_calls in java.util.concurrent. Café.",
     "en/quarterly-budget.md": "# Money\n\nNumbers.",
@@ -57,6 +58,13 @@ def find(indexed):
 
 def keys(found):
     return [passage.key for passage in found.passages]
+
+
+@pytest.mark.parametrize(
+    ("query", "clause"), [("第12条", "十二"), ("第十二条", "十二"), ("第 ２２ 条", "二十二"), ("第一百零五条", " 105 ")]
+)
+def test_a_clause_is_found_by_its_number_in_digits_or_characters(find, query, clause):
+    assert f"第{clause}條" in find(f"{query}说了什么", keyword_weight=1).passages[0].text
 
 
 def test_a_chinese_word_needs_no_dictionary(find):

@@ -5,7 +5,10 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 
+from rag_core.numerals import in_chinese
+
 _HAN = re.compile("[\u3400-\u9fff]")
+_CLAUSE_NUMBER = re.compile("第 ?([0-9]{1,4}) ?(?=[条章节款项编篇])")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]")
 # Look-alikes that NFKC leaves: typographic dashes and quotes, and radicals that PDFs use for whole characters.
 _LOOK_ALIKES = str.maketrans(
@@ -22,9 +25,10 @@ def searchable(text: str) -> str:
 
 
 def keywords(text: str) -> str:
-    """As `searchable`, and in Simplified characters, so that either script finds the other."""
-    text = searchable(text)
-    return _to_simplified()(well_formed(text)) if _HAN.search(text) else text
+    """As `searchable`, and in Simplified characters, so that either script finds the other. 第12条 is 第十二条."""
+    if not _HAN.search(text := searchable(text)):
+        return text
+    return _CLAUSE_NUMBER.sub(lambda match: f"第{in_chinese(int(match[1]))}", _to_simplified()(well_formed(text)))
 
 
 def comparable(text: str) -> str:

@@ -30,16 +30,18 @@ def read_compound(data: bytes) -> Parsed:
     def stream(name: str) -> bytes:
         return bytes(container.openstream(name).read()) if container.exists(name) else b""
 
-    def with_stream(name: str, content: bytes) -> bytes:
-        container.write_stream(name, content)
+    def with_streams(changed: dict[str, bytes]) -> bytes:
+        for name, content in changed.items():
+            if content != stream(name):
+                container.write_stream(name, content)
         return buffer.getvalue() + padding
 
     if container.exists("EncryptedPackage"):
         raise UnreadableError(office.PASSWORD)
     if word := stream("WordDocument"):
-        parsed = doc.read_doc(word, stream, lambda content: with_stream("WordDocument", content))
+        parsed = doc.read_doc(word, stream, with_streams)
     elif name := next((name for name in ("Workbook", "Book") if container.exists(name)), None):
-        parsed = xls.read_xls(stream(name), lambda content: with_stream(name, content))
+        parsed = xls.read_xls(stream(name), lambda content: with_streams({name: content}))
     elif container.exists("PowerPoint Document"):
         parsed = Parsed(office.Writer(office.load(data + padding, "ppt")).markdown())
     elif inner := stream("Package") or stream("CONTENTS"):

@@ -12,6 +12,7 @@ from rag_ingest.parsing import office
 from rag_ingest.parsing.doc_text import Properties, WordText
 from rag_ingest.parsing.exponents import LEVEL, RAISED
 from rag_ingest.parsing.layout import join_blocks, paragraph, running_text
+from rag_ingest.parsing.numbering import mark_in_doc
 from rag_ingest.parsing.properties import leading_heading
 from rag_ingest.parsing.result import Parsed, UnreadableError
 from rag_ingest.parsing.word_fields import equation_text, is_equation
@@ -25,17 +26,20 @@ _NOTHING = "\x1f"
 _FIELD = re.compile("\x13([^\x13\x14\x15]*)(?:\x14([^\x13\x14\x15]*))?\x15")
 
 
-def read_doc(word: bytes, stream: Callable[[str], bytes], file_with: Callable[[bytes], bytes]) -> Parsed:
+def read_doc(word: bytes, stream: Callable[[str], bytes], file_with: Callable[[dict[str, bytes]], bytes]) -> Parsed:
     version, flags = struct.unpack_from("<2xH6xH", word)
     if flags & 0x0100:
         raise UnreadableError(office.PASSWORD)
     if version < 0xC0:
         raise UnreadableError("Unsupported file type: it is from Word 95 or earlier. Save it as .docx.")
-    text = WordText(word, stream("1Table" if flags & 0x0200 else "0Table"))
+    table = stream(table_name := "1Table" if flags & 0x0200 else "0Table")
+    text = WordText(word, table)
     _accept_changes(text)
     _spell_out_equations(text)
     exponents = _mark_exponents(text)
-    body = office.Writer(office.load(file_with(bytes(text.stream)), "doc")).markdown().translate(exponents)
+    marked = mark_in_doc(word, table)
+    copy = file_with({"WordDocument": bytes(text.stream), table_name: marked})
+    body = office.Writer(office.load(copy, "doc"), marked_numbering=marked != table).markdown().translate(exponents)
     stories = _stories(text.read().translate(exponents), struct.unpack_from("<8I", word, _STORY_LENGTHS))
     blocks = [
         running_text(stories["margins"] + stories["margin boxes"]),

@@ -6,6 +6,7 @@ from html import escape, unescape
 from rag_ingest.parsing import office, ooxml
 from rag_ingest.parsing.exponents import raise_in_xml
 from rag_ingest.parsing.layout import join_blocks, paragraph, running_text
+from rag_ingest.parsing.numbering import has_marks, mark_in_docx
 from rag_ingest.parsing.package import Package
 from rag_ingest.parsing.properties import describe, leading_heading
 from rag_ingest.parsing.result import Parsed
@@ -38,7 +39,9 @@ def read_docx(data: bytes) -> Parsed:
     package = Package(data)
     main = package.main_part() or ""
     warnings: list[str] = []
-    body = office.Writer(office.load(package.rewritten(_spell_out), "docx")).markdown()
+    # Parts are stored uncompressed in the copy.
+    copy = package.rewritten(_spell_out)
+    body = office.Writer(office.load(copy, "docx"), marked_numbering=has_marks(copy)).markdown()
     root = package.xml(main)
 
     def margin(kind: str) -> str:
@@ -65,6 +68,8 @@ def _spell_out(part: str, xml: bytes) -> bytes:
     """Turns into plain runs what anydoc would drop: without its hyphen, part AB-12 would read as AB12."""
     if part.endswith("styles.xml"):
         return _TITLE_STYLE.sub(rb'\1<w:outlineLvl w:val="0"/>', xml)
+    if b"<w:abstractNum " in xml:
+        return mark_in_docx(xml)
     if not re.search(rb"<w:sdt(Content)?\s", xml):
         xml = _CONTENT_CONTROL.sub(b"", xml)
     xml = re.sub(rb"<w:noBreakHyphen\s*/>", b"<w:t>-</w:t>", xml)

@@ -11,6 +11,7 @@ import anydoc
 from rag_ingest.parsing import tables
 from rag_ingest.parsing.characters import clean, one_line
 from rag_ingest.parsing.layout import fenced, heading, join_blocks, list_item, paragraph, quoted, with_addresses
+from rag_ingest.parsing.numbering import respell
 from rag_ingest.parsing.package import DAMAGED
 from rag_ingest.parsing.result import UnreadableError
 
@@ -47,8 +48,9 @@ def grid(table: anydoc.Table, writer: "Writer") -> list[tables.Row]:
 
 
 class Writer:
-    def __init__(self, document: anydoc.Document) -> None:
+    def __init__(self, document: anydoc.Document, *, marked_numbering: bool = False) -> None:
         self._document = document
+        self._respell = respell if marked_numbering else str
         self._notes = {note.id: (number, note) for number, note in enumerate(document.notes, 1)}
         self._cited: list[str] = []
 
@@ -103,14 +105,18 @@ class Writer:
         for number, item in enumerate(listing.items, listing.start):
             blocks = [text for text in map(self.block, item.blocks) if text]
             apart = any(text.startswith(("#", "|", "```")) for text in blocks)
-            marker = item.marker_label or _marker(listing.marker, number)
+            marker = self._respell(item.marker_label or _marker(listing.marker, number))
             text = list_item(marker, ("\n\n" if apart else "\n").join(blocks))
             items.append(f"\n{text}\n" if apart else text)
         return "\n".join(filter(None, items)).strip("\n")
 
     def _inlines(self, inlines: list[anydoc.Inline]) -> str:
         text = "".join(map(self._inline, inlines)).replace("~~~~", "").replace("\xad", "")
-        return with_addresses(text, [inline.target.value for inline in inlines if inline.target])
+        # A heading's number comes as its first word.
+        first, space, rest = text.partition(" ")
+        return with_addresses(
+            self._respell(first) + space + rest, [inline.target.value for inline in inlines if inline.target]
+        )
 
     def _inline(self, inline: anydoc.Inline) -> str:
         if inline.kind == "text":

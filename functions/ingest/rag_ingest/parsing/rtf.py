@@ -13,6 +13,8 @@ _DELETED = re.compile(rb"(?<!\\)\{(?:\\[a-z]++-?\d*+|\s)*?\\deleted(?![a-z0])")
 _MARGIN = re.compile(rb"(?<!\\)\{\\(?:header|footer)[lrf]?(?![a-z])")
 _EQUATION = re.compile(rb"\{\\field(?:\\fld[a-z]+|\s)*\{\\\*\\fldinst(?=(?:%s| )*+(?:EQ|eq)\b)" % _CONTROLS)
 _EMPTY_RESULT = re.compile(rb"(?:%s|\s)*" % _CONTROLS)
+_CHINESE_NUMBERING = re.compile(rb"\\levelnfc(?:1[18]|28|3[035789])(?!\d)|\\leveltext[^;}]{0,60}?\\u[1-9]\d{4}")
+_IN_A_LIST = re.compile(rb"\\(?:ls|ilvl)\d+ ?")
 _BRACE = re.compile(rb"\\.|[{}]", re.S)
 _SUPERSCRIPT = re.compile(
     rb"(\\(?:super|up[1-9]\d*+)(?![a-z]) ?(?:\\(?!nosupersub|plain|up0|par|cell|chftn)[a-z]++-?\d*+ ?|[{\r\n])*+)"
@@ -28,6 +30,9 @@ def read_rtf(data: bytes) -> Parsed:
     if b"\\deleted" in data:
         # A group that starts with a star and an unknown word is skipped.
         data = _DELETED.sub(rb"{\\*\\skipped ", data)
+    if _CHINESE_NUMBERING.search(data):
+        # anydoc would garble it. Each label is also saved as text, for programs that know no lists.
+        data = _IN_A_LIST.sub(b"", data.replace(b"{\\listtext", b"{"))
     data = _SUPERSCRIPT.sub(lambda match: match[1] + _rtf(_LIFTED) + match[2] + _rtf(_LEVEL), _with_codes_shown(data))
     text = office.Writer(office.load(data, "rtf")).markdown()
     text = re.sub(f"{_CODE_STARTS}([^{_CODE_STARTS}]*?){_CODE_ENDS}", lambda match: equation_text(match[1]), text)
