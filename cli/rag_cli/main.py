@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 from botocore.exceptions import BotoCoreError, ClientError
@@ -30,6 +32,13 @@ for command in (dev, ask, sync, status, reindex, doctor, feedback):
 app.command("eval")(evaluate)
 app.add_typer(config.app, name="config")
 app.add_typer(keys.app, name="keys")
+
+
+@app.callback(invoke_without_command=True)
+def options(with_version: Annotated[bool, typer.Option("--version", help="Print the release.")] = False) -> None:
+    if with_version:
+        print(f"agentic-rag {version('agentic-rag')}")
+        raise typer.Exit
 
 
 def main() -> None:

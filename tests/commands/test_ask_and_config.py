@@ -1,5 +1,6 @@
 import io
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import boto3
@@ -112,3 +113,8 @@ def test_a_deployed_stack_is_found_by_its_outputs(run, stack, monkeypatch):
     granted = {"AccessKeyId": "role", "SecretAccessKey": "s", "SessionToken": "t"}
     replies["AssumeRole"] = {"Credentials": granted | {"Expiration": datetime.now(UTC) + timedelta(hours=1)}}
     assert target._assuming(session, outputs["OperatorRoleArn"]).get_credentials().access_key == "role"
+
+
+def test_the_version_is_printed(run):
+    status, out, _ = run("--version", "status")
+    assert (status, bool(re.fullmatch(r"agentic-rag \d+\.\d+\.\d+\n", out))) == (0, True)
