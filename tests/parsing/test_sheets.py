@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rag_ingest.parsing import limits, tables
 from rag_ingest.parsing.result import UnreadableError
-from tests.parsing.samples import SHEET, links, read, worksheet, xlsx
+from tests.parsing.samples import SHEET, fixture, links, read, worksheet, xlsx
 
 ROWS = [["name", "note", "sum"], ["Zoë", 'a, b; "c"', "1,5"], ["李雷", "x|y\nz", "007"]]
 TABLE = '| name | note | sum |\n| --- | --- | --- |\n| Zoë | a, b; "c" | 1,5 |\n| 李雷 | x\\|y z | 007 |'
@@ -176,3 +176,34 @@ def test_an_xml_workbook_named_xls():
         "</Table></Worksheet></Workbook>"
     )
     assert read(text.encode("gbk"), "a.xls").text == "## 销售\n\n| 日期 | 比例 |\n| --- | --- |\n| 2025-01-02 | 47.5% |"
+
+
+LOCAL_FORMATS = [
+    ('[DBNum1][$-804]yyyy"年"m"月"d"日";@', 45717, "2025-03-01"),
+    ("yyyy年m月d日", 45717, "2025-03-01"),
+    ("[$-804]aaaa;@", 45717, "2025-03-01"),
+    ("[$-404]e/m/d;@", 45717, "2025-03-01"),
+    ('[$-411]ggge"年"m"月"d"日"', 45717, "2025-03-01"),
+    ('上午/下午h"时"mm"分"ss"秒"', 0.6001, "14:24:09"),
+    (31, 45717, "2025-03-01"),
+    (57, 45717, "2025-03-01"),
+    (33, 0.6001, "14:24:09"),
+    ('0!.0,"万"', 123456, "12.3万"),
+    ('[DBNum2][$-804]0"元"', 12345, "12345元"),
+    ("0.00E+00", 123456, "1.23E+05"),
+    ('0" eggs!"', 3, "3 eggs!"),
+    ("[Green]0.0", 3, "3.0"),
+]
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.xls"])
+def test_formats_of_east_asian_editions(name):
+    rows = [["Row", "Value"], *(["row", (value, n)] for n, (_, value, _) in enumerate(LOCAL_FORMATS, 1))]
+    content = xlsx({"S": worksheet(rows)}, [code for code, _, _ in LOCAL_FORMATS])
+    lines = read(content if name == "a.xlsx" else fixture("local-formats.xls"), name).text.split("\n")
+    assert lines[4:] == [f"| row | {shown} |" for _, _, shown in LOCAL_FORMATS]
+
+
+def test_a_unit_need_not_be_quoted():
+    assert read(xlsx({"S": worksheet([[(5, 1), (7, 2)]])}, ["0‰", "0.0万元"]), "a.xlsx").text.endswith("5‰ | 7.0万元")
+    assert read(xlsx({"S": worksheet([[(45717, 1)]])}, ["0 kg"]), "a.xlsx").text.split("\n")[-1].startswith("45717")

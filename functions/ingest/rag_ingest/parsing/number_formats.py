@@ -26,6 +26,13 @@ _LOCAL_FORMATS = {
     **dict.fromkeys((5, 6, 41, 42), "#,##0"),
     **dict.fromkeys((7, 8, 43, 44), "#,##0.00"),
 }
+_BUILT_IN = {"yyyy-mm-dd": 14, "hh:mm:ss": 21, "#,##0": 3, "#,##0.00": 4}
+# Text that is quoted, escaped or in brackets comes first, so that it is passed over.
+_LOCAL_CODES = re.compile(
+    r'(?P<dropped>\[DBNum\d\]|上午/下午|午前/午後)|"[^"]*"|[\\_*].|\[[^\]]*\]|General'
+    r"|(?P<year>g*e+|g+)|(?P<weekday>a{3,4})|!(?P<escaped>.)|(?P<unit>[^\x00-\x7f]+)",
+    re.I,
+)
 
 # A built-in format's number, or a format code.
 Format = int | str
@@ -44,6 +51,25 @@ def show(numbers: Sequence[tuple[Format, str]], *, from_1904: bool) -> list[str]
     return shown
 
 
+def portable_code(code: str) -> str:
+    """Without the codes of Chinese and Japanese editions, for which anydoc would show a date as its serial number."""
+
+    # The letters of `0 kg` are no era.
+    is_number = re.search("[0#?]", re.sub(r'"[^"]*"|\[[^\]]*\]', "", code))
+    spellings = {"dropped": ""} | ({} if is_number else {"year": "y", "weekday": "d"})
+
+    def replaced(match: re.Match[str]) -> str:
+        if literal := match["escaped"] or match["unit"]:
+            return f"\\{literal}" if len(literal) == 1 else f'"{literal}"'
+        return spellings.get(match.lastgroup or "", match[0])
+
+    return _LOCAL_CODES.sub(replaced, code)
+
+
+def portable_number(built_in: int) -> int:
+    return _BUILT_IN.get(_LOCAL_FORMATS.get(built_in, ""), built_in)
+
+
 def _without_seconds(text: str, code: Format) -> str:
     has_none = code in (18, 20, 22) or (isinstance(code, str) and "s" not in code.lower())
     return re.sub(r"(\d:\d\d):00$", r"\1", text) if has_none and text.endswith(":00") else text
@@ -53,7 +79,7 @@ def _workbook(numbers: Sequence[tuple[Format, str]], from_1904: bool) -> bytes:
     styles = {code: index for index, code in enumerate(dict.fromkeys(code for code, _ in numbers))}
     codes, formats = "", ""
     for code, index in styles.items():
-        spelled = _LOCAL_FORMATS.get(code) if isinstance(code, int) else code
+        spelled = _LOCAL_FORMATS.get(code) if isinstance(code, int) else portable_code(code)
         if spelled is not None:
             codes += f'<numFmt numFmtId="{200 + index}" formatCode={quoteattr(spelled)}/>'
         formats += f'<xf numFmtId="{code if spelled is None else 200 + index}"/>'
