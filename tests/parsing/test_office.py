@@ -67,6 +67,15 @@ def test_each_part_of_a_document_once_and_in_order():
             f'</w:ffData></w:fldChar></w:r><w:r><w:fldChar w:fldCharType="end"/></w:r>{run(" Agreed")}',
             "☑ Agreed",
         ),
+        (run("R", '<w:rFonts w:ascii="Wingdings 2"/><w:b/>') + run("是R"), "☑是R"),
+        (run("\uf0a8", '<w:rFonts w:hint="default" w:ascii="Wingdings"/>') + run("否"), "☐否"),
+        (
+            '<w:r><w:fldChar w:fldCharType="begin"><w:ffData><w:ddList><w:result w:val="1"/><w:listEntry w:val="HR"/>'
+            '<w:listEntry w:val="R&amp;D"/></w:ddList></w:ffData></w:fldChar></w:r>'
+            '<w:r><w:fldChar w:fldCharType="end"/></w:r>',
+            "R&D",
+        ),
+        ('<w:r><w:pict><v:shape><v:textpath on="t" string="放假通知"/></v:shape></w:pict></w:r>', "放假通知"),
         (run("a_b * [c] <d>"), "a_b * [c] <d>"),
         (run("# of staff"), "\\# of staff"),
         (f"<w:unheardOf>{run('still found')}</w:unheardOf>", "still found"),

@@ -207,3 +207,15 @@ def test_formats_of_east_asian_editions(name):
 def test_a_unit_need_not_be_quoted():
     assert read(xlsx({"S": worksheet([[(5, 1), (7, 2)]])}, ["0‰", "0.0万元"]), "a.xlsx").text.endswith("5‰ | 7.0万元")
     assert read(xlsx({"S": worksheet([[(45717, 1)]])}, ["0 kg"]), "a.xlsx").text.split("\n")[-1].startswith("45717")
+
+
+def test_what_was_crossed_out_is_marked():
+    main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
+    styles = (
+        f'<styleSheet {main}><fonts><font><strike val="0"/></font><font><strike/></font></fonts>'
+        '<cellXfs><xf fontId="0"/><xf fontId="1" numFmtId="9"/></cellXfs></styleSheet>'
+    )
+    rows = [["Days", "Rate", "Was"], [b' t="s"><v>0</v>', (3, 0), (0.5, 1)]]
+    strings = "<si><r><rPr><strike/></rPr><t>10</t></r><r><t>15</t></r></si>"
+    content = xlsx({"S": worksheet(rows)}, strings=strings, parts={"xl/styles.xml": styles})
+    assert read(content, "a.xlsx").text.endswith("| ~~10~~15 | 3 | ~~50%~~ |")

@@ -135,3 +135,17 @@ def test_attachments_nest_only_so_deep():
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_mail_saved_again_by_an_editor(encoding):
     assert read("Subject: 年假\r\n\r\n十五天".encode(encoding), "a.eml").text == "# 年假\n\n十五天"
+
+
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ('<span style="text-decoration: line-through">99</span>79', "~~99~~ 79"),
+        ('<span>Room 1</span><span style="display:block">2 beds</span>', "Room 1 2 beds"),
+        ("<math><mfrac><mn>1</mn><msup><mn>10</mn><mn>6</mn></msup></mfrac></math>", "1/(10^6)"),
+        ('<ol type="a" start="2"><li>two<li>three</ol>', "b. two\nc. three"),
+        ("<ol reversed><li>two<li>one</ol>", "2. two\n1. one"),
+    ],
+)
+def test_figures_and_labels_read_as_a_browser_shows_them(html, text):
+    assert read(html, "a.html").text == text

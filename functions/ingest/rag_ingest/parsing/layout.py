@@ -29,6 +29,17 @@ def fenced(code: str, language: str = "") -> str:
     return "\n".join([fence + language, code.strip("\n").rstrip(), fence])
 
 
+def list_marker(style: str, number: int) -> str:
+    if style == "bullet":
+        return "-"
+    label = str(number)
+    if style.endswith("alpha") and number > 0:
+        label = chr(ord("a") + (number - 1) % 26) * min((number + 25) // 26, 5)
+    elif style.endswith("roman") and 0 < number < 40:
+        label = "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
+    return f"{label.upper() if style.startswith('upper') else label}."
+
+
 def list_item(marker: str, body: str) -> str:
     # Headings and tables stay at the margin, where the chunker looks for them.
     if not body or body.startswith(("#", "|", "```")):

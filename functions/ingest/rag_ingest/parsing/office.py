@@ -10,7 +10,16 @@ import anydoc
 
 from rag_ingest.parsing import tables
 from rag_ingest.parsing.characters import clean, one_line
-from rag_ingest.parsing.layout import fenced, heading, join_blocks, list_item, paragraph, quoted, with_addresses
+from rag_ingest.parsing.layout import (
+    fenced,
+    heading,
+    join_blocks,
+    list_item,
+    list_marker,
+    paragraph,
+    quoted,
+    with_addresses,
+)
 from rag_ingest.parsing.numbering import respell
 from rag_ingest.parsing.package import DAMAGED
 from rag_ingest.parsing.result import UnreadableError
@@ -105,7 +114,7 @@ class Writer:
         for number, item in enumerate(listing.items, listing.start):
             blocks = [text for text in map(self.block, item.blocks) if text]
             apart = any(text.startswith(("#", "|", "```")) for text in blocks)
-            marker = self._respell(item.marker_label or _marker(listing.marker, number))
+            marker = self._respell(item.marker_label or list_marker(listing.marker, number))
             text = list_item(marker, ("\n\n" if apart else "\n").join(blocks))
             items.append(f"\n{text}\n" if apart else text)
         return "\n".join(filter(None, items)).strip("\n")
@@ -133,14 +142,3 @@ class Writer:
         if inline.kind == "checkbox":
             return "☑ " if inline.checked else "☐ "
         return {"line_break": "\n", "math": f"${inline.text}$"}.get(inline.kind, "")
-
-
-def _marker(style: str, number: int) -> str:
-    if style == "bullet":
-        return "-"
-    label = str(number)
-    if style.endswith("alpha") and number > 0:
-        label = chr(ord("a") + (number - 1) % 26) * min((number + 25) // 26, 5)
-    elif style.endswith("roman") and 0 < number < 40:
-        label = "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
-    return f"{label.upper() if style.startswith('upper') else label}."

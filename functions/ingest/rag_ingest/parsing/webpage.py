@@ -9,7 +9,7 @@ from rag_ingest.parsing import limits, tables
 from rag_ingest.parsing.characters import UNSPACED, clean, one_line
 from rag_ingest.parsing.decoding import decode
 from rag_ingest.parsing.exponents import raised
-from rag_ingest.parsing.layout import fenced, heading, join_blocks, list_item, paragraph, quoted
+from rag_ingest.parsing.layout import fenced, heading, join_blocks, list_item, list_marker, paragraph, quoted
 from rag_ingest.parsing.properties import describe
 from rag_ingest.parsing.result import Parsed
 
@@ -21,6 +21,9 @@ _BLOCK = re.compile(
     "address|article|aside|body|caption|center|dd|details|dialog|div|dl|dt|fieldset|figcaption|figure|footer|form"
     "|header|hr|legend|li|main|nav|p|section|summary|td|th|tr"
 )
+_SHOWN_APART = re.compile(r"display\s*:\s*(?:block|flex|grid|table-cell|none)", re.I)
+_LIST_STYLES = {"a": "lower_alpha", "A": "upper_alpha", "i": "lower_roman", "I": "upper_roman"}
+_MATH_JOINTS = {"mfrac": "/", "msup": "^"}
 _SET_APART = {"button", "label", "option", "select", "textarea", "text", "tspan"}
 _WRAPPED_IN_WORD = re.compile(f"(?<=[{UNSPACED}])[ \t]*\n[ \t\n]*(?=[{UNSPACED}])")
 _META = {
@@ -113,8 +116,15 @@ class _Writer:
             return _input_text(node)
         if tag in _SET_APART:
             return f" {_inline(node, depth)} "
-        if tag in ("del", "s", "strike") and (text := _inline(node, depth)):
+        style = node.attributes.get("style") or ""
+        if (tag in ("del", "s", "strike") or "line-through" in style) and (text := _inline(node, depth)):
             return f" ~~{text}~~ "
+        if tag == "span" and _SHOWN_APART.search(style) and not node.css_first("div, p, table, pre, ul, ol"):
+            return f" {_inline(node, depth)} "
+        if tag in _MATH_JOINTS and depth < limits.MAX_NESTING:
+            texts = (self._inline_text(part, part.tag or "", depth + 2) or _inline(part, depth) for part in node.iter())
+            parts = map(str.strip, texts)
+            return f" {_MATH_JOINTS[tag].join(part if part.isalnum() else f'({part})' for part in parts)} "
         if tag == "sup" and self._pieces and self._pieces[-1][-1:].isdigit():
             return raised(_inline(node, depth))
         if tag in ("a", "span") and not self._pieces and node.text().strip() in ("#", "¶"):
@@ -154,16 +164,18 @@ def _code(node: LexborNode) -> str:
 
 
 def _list(node: LexborNode, depth: int) -> str:
-    number = _number(node, "start", 1)
+    step = -1 if "reversed" in node.attributes else 1
+    number = _number(node, "start", 1 if step > 0 else sum(child.tag == "li" for child in node.iter()))
+    style = _LIST_STYLES.get(node.attributes.get("type") or "", "decimal") if node.tag == "ol" else "bullet"
     items = []
     for child in node.iter(include_text=True):
         if child.tag == "li":
             number = _number(child, "value", number)
             blocks = _blocks(child, depth)
             apart = any(block.startswith(("#", "|", "```")) for block in blocks)
-            item = list_item(f"{number}." if node.tag == "ol" else "-", ("\n\n" if apart else "\n").join(blocks))
+            item = list_item(list_marker(style, number), ("\n\n" if apart else "\n").join(blocks))
             items.append(f"\n{item}\n" if apart else item)
-            number += 1
+            number += step
         elif child.tag == "-text":
             items.append(one_line(child.text_content or ""))
         elif child.tag and not _UNSEEN.fullmatch(child.tag):

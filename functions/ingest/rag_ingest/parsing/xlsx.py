@@ -41,6 +41,8 @@ class _Workbook:
             for part in package.related(self._main, "sharedStrings")
             for item in self._elements(part, "si")
         ]
+        self._struck_styles: set[str] = set()
+        self._struck_cells: list[tuple[tables.Row, int]] = []
         self._formats = self._read_formats()
         self._cells = 0
         self._uncalculated = 0
@@ -75,7 +77,10 @@ class _Workbook:
         for part in self._package.related(self._main, "styles"):
             styles = self._package.xml(part)
             codes = {code.get("numFmtId"): code.get("formatCode") for code in styles.iterfind("{*}numFmts/{*}numFmt")}
+            struck = {str(n) for n, font in enumerate(styles.iterfind("{*}fonts/{*}font")) if _is_struck(font)}
             for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+                if style.get("fontId") in struck:
+                    self._struck_styles.add(str(index))
                 number = style.get("numFmtId", "0")
                 code = codes.get(number) or int(number)
                 formats[str(index)] = 0 if str(code).lower() == "general" else code
@@ -99,6 +104,9 @@ class _Workbook:
                 if len(numbers) > 50_000:
                     self._format(numbers)
         self._format(numbers)
+        while self._struck_cells:
+            row, column = self._struck_cells.pop()
+            row[column] = _struck(row[column])
         addresses = self._package.addresses(part) if links else {}
         for reference, link_id in links:
             top, left = _place(reference.partition(":")[0])
@@ -130,6 +138,8 @@ class _Workbook:
             self._cells += max(column + 1 - len(row), 0)
             row.extend([""] * (column + 1 - len(row)))
             row[column] = value
+            if cell.get("s") in self._struck_styles:
+                self._struck_cells.append((row, column))
         if self._cells > limits.MAX_SHEET_CELLS:
             raise UnreadableError(
                 f"The workbook is too large: over {limits.MAX_SHEET_CELLS:,} cells. Split it, or save it as CSV."
@@ -184,8 +194,19 @@ def _string(item: Element) -> str:
     for run in (child for child in item if child.tag == namespace + "r"):
         piece = run.findtext(namespace + "t") or ""
         is_exponent = text[-1:].isdigit() and run.find("{*}rPr/{*}vertAlign[@val='superscript']") is not None
-        text += raised(piece) if is_exponent else piece
+        piece = raised(piece) if is_exponent else piece
+        text += _struck(piece) if _is_struck(run.find("{*}rPr")) else piece
     return _unescape(text)
+
+
+def _is_struck(font: Element | None) -> bool:
+    strike = None if font is None else font.find("{*}strike")
+    return strike is not None and strike.get("val") not in ("0", "false")
+
+
+def _struck(text: str) -> str:
+    """What was crossed out no longer holds, and must not read as if it did."""
+    return f"~~{text}~~" if text.strip() and "~~" not in text else text
 
 
 def _unescape(text: str) -> str:
