@@ -31,6 +31,8 @@ def sort(deltas, **options):
         ),
         *('knowledge_search(query="x")', "Action: knowledge_search\nAction Input: x", "functions.knowledge_read"),
         *("knowledge_search query= Who ruled?", "knowledge_search: who ruled", '<tools>[{"type":"function"'),
+        *('{"passage": 12, "direction": "both"}', '{"query": "x"}', '[{"name": "search", "arguments": {}}]'),
+        *('{"type":"function","function":{"name":"greeting"', '<response>[{"type":"string"'),
     ],
 )
 def test_tool_markup_is_never_passed_on(markup):
@@ -46,6 +48,8 @@ def test_tool_markup_is_never_passed_on(markup):
         '{"name": "Redis", "port": 6379}',
         "R1 reasons between <think> and </think> tags. Set [TOOL_HOME]/bin.",
         '{"query": {"match_all": {}}}',
+        'Send `{"query": "x"}`, or:\n```json\n{"type": "function", "function": {}}\n```',
+        "It returns <response>ok</response>.",
         "[",
     ],
 )
@@ -82,6 +86,7 @@ PARTS = [
     "<tool_call>",
     "knowledge_",
     "search(",
+    '{"query": "',
     "```",
     "`",
     "\n",

@@ -21,6 +21,7 @@ _TOOL_TAGS = (
         "<seed:tool_call",
     ),
     *("<function=", "<function_call", "<invoke name", "<knowledge_search", "<passage n=", "<search query="),
+    *("<response>[{", "<response>{"),
     *(
         "<|tool",
         "<|python_tag",
@@ -43,7 +44,16 @@ _BARE_CALLS = tuple(
 )
 _SUSPECT = re.compile(r"[<\[{`\n]|(?<![A-Za-z])[Afk]")
 _JSON_START = re.compile(r"(?:\[\s{0,20})?(?:\{\s{0,20}|\Z)([\"']|\Z)")
-_BARE_QUERY = re.compile(r'(?:```\w*\s*)?\{\s*"query"\s*:\s*"')
+# JSON that is a call or its arguments without naming a tool of ours, by the key that gives it away.
+_NAMELESS_CALLS = {
+    key: re.compile(rf"(?:```\w*\s*)?(?:\[\s*)?\{{\s*{opening}")
+    for key, opening in {
+        '"query"': r'"query"\s*:\s*"',
+        '"passage"': r'"passage"\s*:\s*\d',
+        '"function"': r'(?:"type"\s*:\s*)?"function"',
+        '"arguments"': r'"name"\s*:\s*"\w+"\s*,\s*"(?:arguments|parameters)"',
+    }.items()
+}
 _BACKTICKS = re.compile(r"`+")
 # How much of a JSON object or a code block is held while looking for a tool's name in it.
 _WINDOW = 120
@@ -61,7 +71,7 @@ class TextSorter:
         self._bare_calls = _BARE_CALLS if self._names else ()
         self._tags = tuple(tag for tag in _TOOL_TAGS if tag not in quoted)
         self._closers = tuple(tag for tag in _CLOSES_THOUGHT if tag not in quoted)
-        self._may_open_with_query = '"query"' in quoted
+        self._nameless_calls = [pattern for key, pattern in _NAMELESS_CALLS.items() if key not in quoted]
         self._held = ""
         self._previous = ""
         self._has_spoken = False
@@ -152,8 +162,10 @@ class TextSorter:
 
     def _window_is_clean(self, last: bool) -> bool:
         window = self._held[:_WINDOW]
-        is_bare_query = not (self._has_spoken or self._may_open_with_query) and _BARE_QUERY.match(window)
-        self.saw_markup = bool(is_bare_query) or any(name in window for name in self._names)
+        # In code that the answer has led up to, it is an example.
+        is_example = self._has_spoken and (self._code or window.startswith("`"))
+        is_nameless_call = not is_example and any(pattern.match(window) for pattern in self._nameless_calls)
+        self.saw_markup = is_nameless_call or any(name in window for name in self._names)
         return not self.saw_markup and (last or len(self._held) >= _WINDOW)
 
     def _release(self, length: int) -> str:
