@@ -81,3 +81,13 @@ def test_a_rate_limit_counts_down_and_keeps_the_question(tab, stack, model):
     tab.button("Try again").click()
     expect(tab.page.locator(".question")).to_have_text(["Annual leave?", "And sick leave?"])
     expect(tab.button("Answer again")).to_be_visible()
+
+
+def test_a_picker_opened_before_the_libraries_arrive_gets_them(tab):
+    held = []
+    tab.page.route("**/api/libraries", lambda route: held.append(route), times=1)
+    page = tab.visit().page
+    page.locator(".picker").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Loading")
+    held[0].continue_()
+    expect(page.get_by_role("checkbox", name="All libraries")).to_be_focused()

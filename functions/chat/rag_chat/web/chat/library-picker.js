@@ -26,9 +26,9 @@ export function libraryPicker(initial, onchoose, signal) {
     anchor.classList.toggle("narrowed", ids.length > 0);
   }
 
-  function options(close) {
+  function options() {
     if (!workspace.libraries) {
-      const again = () => workspace.refreshLibraries().then(close);
+      const again = () => workspace.refreshLibraries();
       return workspace.librariesError ? failure(workspace.librariesError, again) : loading();
     }
     const boxes = new Map();
@@ -53,9 +53,15 @@ export function libraryPicker(initial, onchoose, signal) {
     return rows;
   }
 
-  watch(workspace, signal, render);
+  const elements = withPopover(anchor, { role: "dialog", "aria-label": t("libraries.pick") }, options);
+  const [, panel] = elements;
+  watch(workspace, signal, () => {
+    render();
+    // It may have been opened before the libraries arrived. Once it lists them, it is left as the user has it.
+    if (!panel.querySelector("input")) panel.dispatchEvent(new Event("redraw"));
+  });
   return {
-    elements: withPopover(anchor, { role: "dialog", "aria-label": t("libraries.pick") }, options),
+    elements,
     chosen,
     choose(ids) {
       wanted = ids;

@@ -18,13 +18,12 @@ function position(panel, anchor) {
   panel.style.left = `${Math.max(GAP, Math.min(left, innerWidth - panel.offsetWidth - 2 * GAP))}px`;
 }
 
-/** Returns the button and its panel, to be placed together. `content` is called at each opening. */
+/** Returns the button and its panel, to be placed together. `content` is called at each opening, and on a "redraw" event. */
 export function withPopover(anchor, attributes, content) {
   const panel = h("div", { popover: "auto", class: "popover", ...attributes });
   anchor.popoverTargetElement = panel;
   anchor.setAttribute("aria-haspopup", attributes.role);
-  panel.addEventListener("beforetoggle", ({ newState }) => {
-    if (newState !== "open") return;
+  function draw() {
     fill(
       panel,
       content(() => panel.hidePopover()),
@@ -33,7 +32,9 @@ export function withPopover(anchor, attributes, content) {
       position(panel, anchor);
       panel.querySelector("input:checked, button")?.focus();
     });
-  });
+  }
+  panel.addEventListener("beforetoggle", ({ newState }) => newState === "open" && draw());
+  panel.addEventListener("redraw", () => panel.matches(":popover-open") && draw());
   panel.addEventListener("focusout", ({ relatedTarget }) => {
     if (relatedTarget && relatedTarget !== anchor && !panel.contains(relatedTarget)) panel.hidePopover();
   });
