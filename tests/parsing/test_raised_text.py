@@ -3,7 +3,7 @@
 import pytest
 
 from rag_ingest.parsing.word_fields import equation_text
-from tests.parsing.samples import archive, docx, fixture, pdf, pptx, read, run, slide, xlsx
+from tests.parsing.samples import archive, docx, fixture, pdf, pptx, read, run, slide, worksheet, xlsx
 
 SUPERSCRIPT = '<w:vertAlign w:val="superscript"/>'
 
@@ -19,9 +19,7 @@ def slides(*runs):
 
 def workbook(base, exponent):
     text = f'<si><r><t>{base}</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>{exponent}</t></r></si>'
-    main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
-    sheet = f'<worksheet {main}><sheetData><row><c t="s"><v>0</v></c></row></sheetData></worksheet>'
-    return xlsx({"S": sheet}, strings=text)
+    return xlsx({"S": worksheet([[b' t="s"><v>0</v>']])}, strings=text)
 
 
 def opendocument(text):

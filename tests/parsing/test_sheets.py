@@ -210,9 +210,8 @@ def test_a_unit_need_not_be_quoted():
 
 
 def test_what_was_crossed_out_is_marked():
-    main = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
     styles = (
-        f'<styleSheet {main}><fonts><font><strike val="0"/></font><font><strike/></font></fonts>'
+        f'<styleSheet {SHEET}><fonts><font><strike val="0"/></font><font><strike/></font></fonts>'
         '<cellXfs><xf fontId="0"/><xf fontId="1" numFmtId="9"/></cellXfs></styleSheet>'
     )
     rows = [["Days", "Rate", "Was"], [b' t="s"><v>0</v>', (3, 0), (0.5, 1)]]

@@ -27,7 +27,7 @@ def find_exponents(page: Any, raw: str) -> list[Exponent]:
     found = []
     for figures in _FIGURES.finditer(raw):
         places = [at for at in range(*figures.span()) if not raw[at].isspace()]
-        levels = [_origin(page, at)[1] for at in places]
+        levels = [_baseline(page, at) for at in places]
         for index in range(1, len(places)):
             base, at = places[index - 1], places[index]
             if levels[index] - levels[index - 1] < 1 or not raw[base].isdigit():
@@ -59,10 +59,10 @@ def _pattern(exponent: Exponent, context_length: int) -> str:
     return rf"({before})\s{{0,2}}{re.sub('[-−–+]', '[-−–+]', exponent.text)}(?![0-9])"
 
 
-def _origin(page: Any, at: int) -> tuple[float, float]:
+def _baseline(page: Any, at: int) -> float:
     x, y = ctypes.c_double(), ctypes.c_double()
     pdfium.FPDFText_GetCharOrigin(page.raw, at, x, y)
-    return x.value, y.value
+    return y.value
 
 
 def _is_lifted(page: Any, raw: str, base: int, at: int) -> bool:
@@ -71,6 +71,6 @@ def _is_lifted(page: Any, raw: str, base: int, at: int) -> bool:
         return False
     _, bottom, right, top = page.get_charbox(base, loose=True)
     left, small_bottom, _, small_top = page.get_charbox(at, loose=True)
-    height, rise = top - bottom, _origin(page, at)[1] - _origin(page, base)[1]
+    height, rise = top - bottom, _baseline(page, at) - _baseline(page, base)
     is_smaller = small_top - small_bottom < 0.9 * height
     return bool(is_smaller and 0.15 * height < rise < 0.7 * height and abs(left - right) < 0.25 * height)
